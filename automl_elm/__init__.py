@@ -1,0 +1,31 @@
+"""AutoML for tables with Extreme Learning Machines."""
+
+import importlib
+import os
+from typing import Any
+
+__version__ = "0.1.0"
+
+# MLflow and ONNX Runtime read these when imported. Processes that we start inherit them.
+os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+os.environ.setdefault("MLFLOW_MODEL_CATALOG_URI", "")
+os.environ.setdefault("MLFLOW_DISABLE_AGENT_HINT", "1")
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+# Imported on first use, so that `predict` does not pay for the libraries of `tune`.
+_HOMES = {
+    "InputError": "errors",
+    "tune": "tuning",
+    "load": "tracking.loading",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,45 @@
+"""Printing that every command shares. Results go to stdout, notices to stderr."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Users' text with the characters that would steer a terminal spelled out."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def say(text: str = "") -> None:
+    click.echo(printable(text))
+
+
+def notify(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def say_json(result: Any) -> None:
+    click.echo(json.dumps(result, indent=2))
+
+
+def say_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Plain aligned columns, which read the same in a terminal, a pipe and a log."""
+    lines = [[_cell(value) for value in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        say("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def number(value: float) -> str:
+    """Four significant digits, with no exponent for everyday sizes."""
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def _cell(value: object) -> str:
+    text = "" if value is None else number(value) if isinstance(value, float) else str(value)
+    return printable(text).replace("\n", "\\n")

@@ -1,0 +1,129 @@
+"""The metrics that a search can optimise and `evaluate` reports."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from automl_elm.errors import InputError, suggest
+
+SMALLEST_PROBABILITY = 1e-7
+
+
+@dataclass(frozen=True)
+class Answers:
+    """A model's answers beside the truth."""
+
+    truth: np.ndarray  # (n,) class positions, or values
+    predicted: np.ndarray  # (n,) likewise
+    weights: np.ndarray  # (n,)
+    probabilities: np.ndarray  # (n, K); unused for numbers
+    positive: int | None = None  # the class that F1 is about; None averages over classes
+
+    def take(self, rows: np.ndarray) -> "Answers":
+        parts = self.truth, self.predicted, self.weights, self.probabilities
+        truth, predicted, weights, probabilities = (part[rows] for part in parts)
+        return Answers(truth, predicted, weights, probabilities, self.positive)
+
+    def mean(self, values: np.ndarray) -> float:
+        return float(values @ self.weights / self.weights.sum())
+
+    def per_class(self, classes: np.ndarray, counted: np.ndarray | float = 1.0) -> np.ndarray:
+        return np.bincount(classes, self.weights * counted, self.probabilities.shape[1])
+
+
+def log_loss(answers: Answers) -> float:
+    likelihood = answers.probabilities[np.arange(len(answers.truth)), answers.truth]
+    return answers.mean(-np.log(np.maximum(likelihood, SMALLEST_PROBABILITY)))
+
+
+def accuracy(answers: Answers) -> float:
+    return answers.mean(answers.predicted == answers.truth)
+
+
+def balanced_accuracy(answers: Answers) -> float:
+    present = answers.per_class(answers.truth)
+    found = answers.per_class(answers.truth, answers.predicted == answers.truth)
+    return float(np.mean(found[present > 0] / present[present > 0]))
+
+
+def f1(answers: Answers) -> float:
+    found = answers.per_class(answers.truth, answers.predicted == answers.truth)
+    either = answers.per_class(answers.truth) + answers.per_class(answers.predicted)
+    scores = 2 * found / np.where(either > 0, either, 1)
+    return float(scores[either > 0].mean() if answers.positive is None else scores[answers.positive])
+
+
+def roc_auc(answers: Answers) -> float:
+    """One class against the rest: the positive one, or the mean over those that occur."""
+    n_classes = answers.probabilities.shape[1]
+    named = 1 if n_classes == 2 else answers.positive
+    areas = []
+    for k in range(n_classes) if named is None else [named]:
+        _, rank = np.unique(answers.probabilities[:, k], return_inverse=True)
+        hits = np.bincount(rank, answers.weights * (answers.truth == k))
+        misses = np.bincount(rank, answers.weights * (answers.truth != k))
+        if pairs := hits.sum() * misses.sum():
+            areas.append(hits @ (misses.cumsum() - misses / 2) / pairs)
+    return float(np.mean(areas)) if areas else 0.5
+
+
+def rmse(answers: Answers) -> float:
+    errors = np.abs(answers.predicted - answers.truth)
+    largest = float(errors.max()) or 1.0  # squares of huge or tiny errors leave the float range
+    return largest * answers.mean((errors / largest) ** 2) ** 0.5
+
+
+def mae(answers: Answers) -> float:
+    return answers.mean(np.abs(answers.predicted - answers.truth))
+
+
+def r2(answers: Answers) -> float:
+    constant = np.full(len(answers.truth), answers.mean(answers.truth))
+    spread = rmse(Answers(answers.truth, constant, answers.weights, answers.probabilities))
+    return 1 - (rmse(answers) / spread) ** 2 if spread else float(rmse(answers) == 0)
+
+
+@dataclass(frozen=True)
+class Metric:
+    score: Callable[[Answers], float]
+    task: str
+    higher_is_better: bool = False
+    has_threshold: bool = False  # the likeliest class is not always its best answer
+
+    @property
+    def name(self) -> str:
+        return self.score.__name__
+
+    def loss(self, score: float) -> float:
+        """Lower is better and 0 is perfect. It is its own inverse."""
+        return 1 - score if self.higher_is_better else score
+
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric(log_loss, "classification"),
+        Metric(accuracy, "classification", higher_is_better=True),
+        Metric(balanced_accuracy, "classification", higher_is_better=True, has_threshold=True),
+        Metric(f1, "classification", higher_is_better=True, has_threshold=True),
+        Metric(roc_auc, "classification", higher_is_better=True),
+        Metric(rmse, "regression"),
+        Metric(mae, "regression"),
+        Metric(r2, "regression", higher_is_better=True),
+    )
+}
+
+
+def metrics_for(task: str) -> dict[str, Metric]:
+    """The task's metrics by name, the default first."""
+    return {name: metric for name, metric in METRICS.items() if metric.task == task}
+
+
+def choose_metric(name: str | None, task: str) -> Metric:
+    fitting = metrics_for(task)
+    if name is None:
+        return next(iter(fitting.values()))
+    if name not in fitting:
+        raise InputError(f"--metric {name!r} is not a metric for {task}. {suggest(name, fitting)}")
+    return fitting[name]

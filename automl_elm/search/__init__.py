@@ -1,0 +1,1 @@
+"""The search: spaces, validation plan, trials, budget and blend."""

@@ -1,0 +1,33 @@
+"""Test loss of automl-elm beside FLAML, AutoGluon and LightGBM: `python -m benchmarks.accuracy`."""
+
+import json
+
+import click
+
+from benchmarks.accuracy import runs
+from benchmarks.accuracy.tables import SUITES
+from benchmarks.measure import RESULTS
+
+CONTENDERS = ("elm-5", "elm-10", "elm-60", "lightgbm", "flaml-60", "autogluon-60")
+
+
+@click.command()
+@click.option("--suite", type=click.Choice(list(SUITES)), default="main")
+@click.option("--table", "tables", multiple=True, help="Only this table of the suite.")
+@click.option("--contender", "contenders", multiple=True, default=CONTENDERS)
+@click.option("--again", is_flag=True, help="Repeat runs that already have a result.")
+def main(suite, tables, contenders, again):
+    """Make the runs that have no result yet, then print the table and draw the plot."""
+    path = RESULTS / f"accuracy-{suite}.json"
+    results = json.loads(path.read_text()) if path.exists() else {}
+    runs.prepare(tables or SUITES[suite])
+    for table in tables or SUITES[suite]:
+        for contender in contenders:
+            if again or contender not in results.get(table, {}):
+                result = results.setdefault(table, {})[contender] = runs.run(contender, table)
+                click.echo(f"{table} {contender} {result}", err=True)
+                path.write_text(json.dumps(results, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()
