@@ -1,0 +1,94 @@
+"""The table of solvers, and the one way to run a recipe through them."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from automl_elm.learn import cost
+from automl_elm.learn.cost import Cost, Shape
+from automl_elm.learn.grown import grown_path
+from automl_elm.learn.job import Job, Predictor, Rows, Step
+from automl_elm.learn.kernel_ridge import kernel_fold_paths, kernel_path
+from automl_elm.learn.levels import learn_level_means
+from automl_elm.learn.logistic import logistic_path
+from automl_elm.learn.maps import MAPS_THAT_STORE_ROWS
+from automl_elm.learn.metric import learn_stretch
+from automl_elm.learn.network import Chain, Transform
+from automl_elm.learn.recipe import Recipe
+from automl_elm.learn.ridge import ridge_fold_paths, ridge_path
+
+BOTH_TASKS = ("classification", "regression")
+
+
+@dataclass(frozen=True)
+class Method:
+    path: Callable[[Job], Iterator[Step]]  # yields the same points whatever the rows
+    cost: Callable[[Recipe, Shape], Cost]
+    sweeps: tuple[str, ...] = ()  # the recipe fields that the path takes several values of
+    tasks: tuple[str, ...] = BOTH_TASKS
+    class_scores: str = "targets"  # a kind in calibration.FEATURES
+    # All folds for little more than one fit. Only for a solver that chooses nothing by the labels.
+    fold_paths: Callable[[Job, Sequence[np.ndarray]], Iterator[Iterator[Step]]] | None = None
+    # The path is a growth that can end at any step, and the folds' models average well.
+    grows: bool = False
+
+
+METHODS = {
+    "ridge": Method(ridge_path, cost.ridge_cost, ("L", "C"), fold_paths=ridge_fold_paths),
+    "logistic": Method(logistic_path, cost.logistic_cost, ("C",), ("classification",), "logits"),
+    "kernel": Method(kernel_path, cost.kernel_cost, ("C",), fold_paths=kernel_fold_paths),
+    "grown": Method(grown_path, cost.grown_cost, class_scores="logits", grows=True),
+}
+
+
+def stores_rows(recipe: Recipe) -> bool:
+    """Whether the model would hold encoded training rows as centres."""
+    return recipe.solver == "kernel" or recipe.map in MAPS_THAT_STORE_ROWS
+
+
+def shares_work_between_folds(recipe: Recipe, n_rows: int) -> bool:
+    """False as soon as a step sees labels: it must then run afresh inside each fold."""
+    sees_labels = recipe.level_means or recipe.metric != "none"
+    has_cells = recipe.solver == "kernel" and n_rows > recipe.L
+    return METHODS[recipe.solver].fold_paths is not None and not sees_labels and not has_cells
+
+
+def predict_cost(recipe: Recipe, shape: Shape) -> Cost:
+    solving = METHODS[recipe.solver].cost(recipe, shape)
+    return solving if recipe.metric == "none" else solving + cost.metric_cost(recipe, shape)
+
+
+def path(job: Job) -> Iterator[Step]:
+    """The recipe's fits on the job's rows: first the steps that change the inputs, then a solver."""
+    recipe, changes = job.recipe, list[Transform]()
+    costs = dict(zip(job.values("C"), job.values("C"), strict=True))
+    if recipe.level_means and job.rows.levels:
+        means, x = learn_level_means(job)
+        job = job.with_inputs(x, means(job.held_out))
+        changes.append(means)
+    if recipe.metric != "none":
+        key = replace(recipe, solver="", map="", C=0, L=0, scale=0)
+        stretch = job.cache[key] = job.cache.get(key) or learn_stretch(job)
+        job = job.with_inputs(stretch(job.rows.x), stretch(job.held_out))
+        changes.append(stretch)
+        if stores_rows(recipe):  # C is then relative to the noise that the kernel learned
+            costs = {given / stretch.noise: given for given in costs}
+            job = replace(job, sweep={**job.sweep, "C": list(costs)})
+    for step in METHODS[recipe.solver].path(job):
+        point = {name: costs[at] if name == "C" else at for name, at in step.point.items()}
+        yield Step(point, step.scores, partial(_chained, changes, step.build))
+
+
+def _chained(changes: Sequence[Transform], build: Callable[[], Predictor]) -> Predictor:
+    model = build()
+    for change in reversed(changes):
+        model = Chain(change, model)
+    return model
+
+
+def fit(recipe: Recipe, rows: Rows, check: Callable[[], None] = lambda: None) -> Predictor:
+    (last,) = deque(path(Job(recipe, rows, rows.x[:0], check=check)), maxlen=1)
+    return last.build()
