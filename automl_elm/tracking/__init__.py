@@ -1,0 +1,1 @@
+"""MLflow: the record of every search, and the registry of models."""

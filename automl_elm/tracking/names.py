@@ -1,0 +1,56 @@
+"""Names of registered models, and the addresses that point at their versions."""
+
+import re
+from collections.abc import Collection
+
+from automl_elm.errors import InputError, suggest
+
+CHAMPION, CHALLENGER = "champion", "challenger"
+MODEL_FILE = "model.onnx"  # in the folder of a version
+# A name is also part of a file name and of an address, so it is narrower than MLflow allows.
+_LONGEST_NAME_BYTES = 200
+_ADDRESS = re.compile(r"models:/(?P<name>[^/@]+)(?:@(?P<alias>[\w-]+)|/(?P<number>\d{1,9}|latest))")
+
+
+def model_name(text: str) -> str:
+    """The nearest legal name: letters, digits, `_`, `.` and `-`, with no mark at either end."""
+    name = re.sub(r"\.{2,}", ".", re.sub(r"[^\w.-]+", "-", text))
+    return name.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore").strip(".-") or "model"
+
+
+def check_model_name(name: str) -> None:
+    if name != model_name(name):
+        raise InputError(
+            f"--name {name!r} cannot name a model. Use letters and digits, with _ . - between "
+            f"them, such as {model_name(name)!r}."
+        )
+
+
+def is_address(model: object) -> bool:
+    return isinstance(model, str) and model.startswith("models:")
+
+
+def parse_address(address: str) -> tuple[str, str]:
+    """The name, and which version: digits, `latest` or an alias."""
+    found = _ADDRESS.fullmatch(address)
+    if not found:
+        raise InputError(
+            f"{address!r} is not the address of a model version. "
+            "Write models:/NAME@champion, models:/NAME/3 or models:/NAME/latest."
+        )
+    return found["name"], found["alias"] or found["number"]
+
+
+def no_such_model(name: str, known: Collection[str], store: object) -> InputError:
+    others = [other for other in known if other != name]
+    fix = suggest(name, others) if others else "Register one with `automl-elm tune`."
+    return InputError(f"The registry in {store} has no version of a model {name!r}. {fix}")
+
+
+def no_such_version(
+    name: str, which: str, numbers: Collection[int], aliases: Collection[str]
+) -> InputError:
+    wanted = f"version {which}" if which.isdigit() else f"@{which}"
+    known = [f"@{alias}" for alias in aliases] + [str(n) for n in sorted(numbers, reverse=True)]
+    more = ", ..." if len(known) > 12 else ""
+    return InputError(f"The model {name!r} has no {wanted}. It has {', '.join(known[:12])}{more}.")

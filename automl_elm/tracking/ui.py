@@ -1,0 +1,122 @@
+"""A light MLflow UI, and links into it that open on the right view."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from urllib.parse import quote, urlencode
+
+import psutil
+from mlflow import MlflowClient
+from mlflow.entities import Run
+from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID
+
+from automl_elm.errors import InputError, suggest
+from automl_elm.tracking import tags
+from automl_elm.tracking.client import every_page, explained, open_client
+from automl_elm.tracking.location import Store
+
+_HOST = "127.0.0.1"
+_USUAL_PORT = 5000
+_COMPARED_TRIALS = 10
+# Without this a fresh browser opens MLflow's view for language models, which shows no runs.
+_VIEW = {"workflowType": "machine_learning"}
+
+
+def pages(store: Store, experiment: str | None) -> dict[str, str]:
+    """The pages of the latest search, as what follows the UI's address."""
+    with explained(store):
+        client = open_client(store)
+        search = _latest_search(client, experiment)
+        if search is None:
+            return {}
+        experiment_id, run_id = search.info.experiment_id, search.info.run_id
+        trials = f"tags.`{MLFLOW_PARENT_RUN_ID}` = '{run_id}'"
+        best = client.search_runs(
+            [experiment_id],
+            f"{trials} and attributes.status = 'FINISHED'",
+            max_results=_COMPARED_TRIALS,
+            order_by=["metrics.loss ASC"],
+        )
+    runs = f"experiments/{experiment_id}/runs"
+    found = {
+        "Leaderboard": _page(
+            runs,
+            searchFilter=trials,
+            orderByKey="metrics.`loss`",
+            orderByAsc="true",
+            selectedColumns=",".join(_columns(best)),
+        )
+    }
+    if len(best) > 1:
+        found["Best trials"] = _page(
+            "compare-runs",
+            runs=json.dumps([run.info.run_id for run in best], separators=(",", ":")),
+            experiments=json.dumps([experiment_id]),
+        )
+    return found | {"Report": _page(f"{runs}/{run_id}/artifacts/report.html")}
+
+
+def _page(path: str, **query: str) -> str:
+    return f"/#/{path}?{urlencode(query | _VIEW, quote_via=quote, safe=',')}"
+
+
+def _columns(best: list[Run]) -> list[str]:
+    scores = dict.fromkeys(key for run in best for key in run.data.metrics)
+    metrics = [f"metrics.`{key}`" for key in scores if not key.startswith("path_")]
+    return metrics + [f"params.`{key}`" for key in ("family", "L", "activation", "C")]
+
+
+def _latest_search(client: MlflowClient, experiment: str | None) -> Run | None:
+    known = {found.name: found.experiment_id for found in every_page(client.search_experiments)}
+    if experiment is not None and experiment not in known:
+        raise InputError(f"There is no experiment {experiment!r}. {suggest(experiment, known)}")
+    ids = [known[experiment]] if experiment else list(known.values())
+    for trial in client.search_runs(ids, f"tags.`{tags.TRIAL}` != ''", max_results=1):
+        return client.get_run(trial.data.tags[MLFLOW_PARENT_RUN_ID])
+    return None
+
+
+@contextmanager
+def running_ui(store: Store, port: int | None) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
+    """MLflow's server on loopback: its address once it answers, and its process."""
+    port = _free_port(port)
+    command = [sys.executable, "-P", "-m", "mlflow", "server", "--workers", "1"]
+    command += ["--host", _HOST, "--port", str(port), "--uvicorn-opts", "--log-level warning"]
+    settings = {
+        "MLFLOW_BACKEND_STORE_URI": store.uri,  # a command line would show its password to all
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # nine processes for language models
+        "MLFLOW_LOGGING_LEVEL": "WARNING",
+    }
+    server = psutil.Popen(command, env=os.environ | settings, stdout=subprocess.DEVNULL)
+    try:
+        while not _answers(port):
+            if server.poll() is not None:
+                raise InputError("The MLflow UI did not start. Its message is above.")
+            time.sleep(0.1)
+        yield f"http://{_HOST}:{port}", server
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            family = [*server.children(recursive=True), server]
+            for process in family:
+                with suppress(psutil.NoSuchProcess):
+                    process.terminate()
+            for process in psutil.wait_procs(family, timeout=5)[1]:
+                process.kill()
+
+
+def _free_port(wanted: int | None) -> int:
+    for port in [_USUAL_PORT, 0] if wanted is None else [wanted]:
+        with suppress(OSError), socket.create_server((_HOST, port)) as listener:
+            return listener.getsockname()[1]
+    raise InputError(f"Port {wanted} is taken or not allowed. Choose another with --port.")
+
+
+def _answers(port: int) -> bool:
+    with suppress(OSError), socket.create_connection((_HOST, port), timeout=1):
+        return True
+    return False

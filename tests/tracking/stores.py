@@ -1,0 +1,81 @@
+"""Real MLflow stores for tests, and trials to put into them."""
+
+import socket
+import threading
+from contextlib import suppress
+
+from automl_elm.search.record import TrialRecord
+from automl_elm.tracking.client import open_client
+from automl_elm.tracking.location import Store
+from automl_elm.tracking.tracker import Tracker
+
+STARTED = 1_700_000_000
+
+
+def trial(number, state="finished", **changes):
+    scores = {"loss": 0.5 - number / 100, "log_loss": 0.5 - number / 100, "accuracy": 0.8}
+    fields = {
+        "params": {"family": "elm", "L": 64 + number, "activation": "tanh", "C": 100.0},
+        "metrics": {"fit_seconds": 0.25} | (scores if state == "finished" else {}),
+    }
+    return TrialRecord(number, "elm-dense", state, STARTED + number, **fields | changes)
+
+
+def tracker(name, notices=None, search_id="search", **params):
+    notify = print if notices is None else notices.append
+    return Tracker(name, "a search", {"seed": 0} | params, {"kind": "test"}, notify, search_id)
+
+
+def client():
+    return open_client(Store.current())
+
+
+def runs_of(run_id):
+    """A parent run, and its children in the order of their trials."""
+    parent = client().get_run(run_id)
+    children = client().search_runs(
+        [parent.info.experiment_id], f"tags.`mlflow.parentRunId` = '{run_id}'"
+    )
+    return parent, sorted(children, key=lambda run: run.info.run_name)
+
+
+class Cable:
+    """A loopback relay to a test's server that can be pulled, or can lose a reply."""
+
+    def __init__(self, port):
+        self.plugged = True
+        self.loses_reply_to = None
+        self._port = port
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.uri = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def close(self):
+        self.plugged = False
+        self._listener.close()
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                near = self._listener.accept()[0]
+                far = socket.create_connection(("127.0.0.1", self._port))
+                losing = threading.Event()
+                for ends in (near, far), (far, near):
+                    for end in ends:
+                        end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    arguments = (*ends, losing, ends[0] is far)
+                    threading.Thread(target=self._relay, args=arguments, daemon=True).start()
+
+    def _relay(self, source, sink, losing, is_reply):
+        with suppress(OSError):
+            while (data := source.recv(1 << 16)) and self.plugged:
+                if is_reply and losing.is_set():
+                    break
+                if self.loses_reply_to and self.loses_reply_to in data:
+                    self.loses_reply_to = None
+                    losing.set()
+                sink.sendall(data)
+        for end in source, sink:
+            with suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+        source.close()
