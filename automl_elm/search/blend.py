@@ -1,0 +1,93 @@
+"""Chooses the winner among finished trials: the best one, or a weighted mean of a few."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from automl_elm.search.judge import Judge
+
+Shares = dict[int, float]
+"""Weights that sum to 1, by trial index."""
+
+MOST_MEMBERS = 8
+_CANDIDATES = 24
+_ROUNDS = 14
+_MARGIN = 5e-4  # the share of the loss that each further member must save, to pay for its size
+
+
+@dataclass(frozen=True)
+class Candidate:
+    index: int
+    name: str  # its entry in the search space
+    loss: float  # by the user's metric
+    evidence: np.ndarray  # see Judge.evidence
+    predictions: np.ndarray
+    nested: np.ndarray
+
+
+@dataclass(frozen=True)
+class Rules:
+    may_blend: bool = True
+    fits: Callable[[list[int]], bool] = lambda members: True  # within size and latency limits
+
+
+def shortlist(candidates: list[Candidate]) -> list[Candidate]:
+    """The best trials, with a handicap on each further one of an entry: unlike models blend best."""
+    seen, handicapped = Counter[str](), []
+    for rank, candidate in enumerate(sorted(candidates, key=lambda c: (c.loss, c.index))):
+        handicapped.append((min(rank, 30) + 3 * seen[candidate.name], rank, candidate))
+        seen[candidate.name] += 1
+    return [candidate for *_, candidate in sorted(handicapped)[:_CANDIDATES]]
+
+
+def mix(shares: Shares, predictions: Mapping[int, np.ndarray]) -> np.ndarray:
+    return np.sum([np.float32(share) * predictions[index] for index, share in shares.items()], 0)
+
+
+def select_blend(
+    judge: Judge, evidence: np.ndarray, indices: list[int], fits: Callable[[list[int]], bool]
+) -> Shares:
+    """Greedy selection with replacement (Caruana et al. 2004) on (candidates, n) evidence.
+
+    Whole votes keep the weights coarse, which guards against fitting the validation rows.
+    """
+    weights = judge.weights.astype(np.float32)
+    votes, total = np.zeros(len(evidence)), np.zeros_like(evidence[0])
+    best, lowest = votes, np.inf
+    for n_votes in range(1, _ROUNDS + 1):
+        members = [indices[at] for at in np.flatnonzero(votes)]
+        losses = judge.row_losses((total + evidence) / np.float32(n_votes)) @ weights
+        losses = losses * (1 + _MARGIN * (len(members) + (votes == 0)))
+        has_room = len(members) < MOST_MEMBERS
+        chosen = next(
+            at
+            for at in losses.argsort(kind="stable")
+            if votes[at] or not members or (has_room and fits([*members, indices[at]]))
+        )
+        votes[chosen] += 1
+        total = total + evidence[chosen]
+        if losses[chosen] < lowest * (1 - 1e-6):
+            best, lowest = votes / n_votes, losses[chosen]
+    return {indices[at]: float(best[at]) for at in np.flatnonzero(best)}
+
+
+@dataclass(frozen=True)
+class Choice:
+    winner: Shares
+    blend: Shares  # the best blend, whether or not it won; may have one member
+    loss: float
+
+
+def choose(judge: Judge, candidates: list[Candidate], rules: Rules) -> Choice:
+    """`candidates` are a shortlist, the best first."""
+    single = {candidates[0].index: 1.0}
+    if not rules.may_blend:
+        return Choice(single, single, candidates[0].loss)
+    evidence = np.array([candidate.evidence for candidate in candidates])
+    blend = select_blend(judge, evidence, [c.index for c in candidates], rules.fits)
+    loss = judge.loss(mix(blend, {c.index: c.predictions for c in candidates}))
+    if len(blend) > 1 and loss <= candidates[0].loss:
+        return Choice(blend, blend, loss)
+    return Choice(single, blend, candidates[0].loss)

@@ -1,0 +1,93 @@
+"""What a search may spend, and trials cut to fit it."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from automl_elm.learn.cost import Cost
+from automl_elm.search.plan import Plan
+from automl_elm.search.problem import Problem
+from automl_elm.search.spec import Spec
+
+_TRIAL_SHARE = 0.22  # of the whole time, for one trial
+_FEWEST_ROWS = 200
+_FEWEST_NODES = 16
+# Below this many nodes (rows in a solve, for an exact kernel), fewer rows cost less accuracy.
+_ENOUGH_NODES = {"kernel": 1000, "grown": 300}
+
+
+@dataclass
+class Budget:
+    seconds: float  # for the whole command; without a deadline it only sizes the trials
+    deadline: float | None  # by time.perf_counter. Without one, no decision looks at a clock.
+    n_trials: int | None
+    worker_bytes: float
+    patience: float  # the share of `seconds` without a gain after which the search ends
+    reserve: Callable[[], float] = lambda: 0.0  # seconds that export and registration will take
+    _slowness: dict[object, list[float]] = field(default_factory=lambda: defaultdict(list))
+
+    @property
+    def trial_seconds(self) -> float:
+        return _TRIAL_SHARE * self.seconds
+
+    def left(self) -> float:
+        """Seconds until the workers must be done."""
+        if self.deadline is None:
+            return math.inf
+        return self.deadline - time.perf_counter() - self.reserve()
+
+    def observe(self, spec: Spec, predicted: Cost, seconds: float) -> None:
+        if self.deadline is not None and predicted.seconds > 0.03:
+            for kind in (None, _kind(spec)):
+                self._slowness[kind].append(math.log(max(seconds, 1e-3) / predicted.seconds))
+
+    def expected(self, spec: Spec, predicted: Cost) -> float:
+        """The predicted seconds, corrected by how this machine has done on the like so far."""
+        recent = (self._slowness[_kind(spec)] or self._slowness[None] or [0.0])[-4:]
+        return predicted.seconds * math.exp(sum(recent) / len(recent))
+
+    def cut_trial(self, spec: Spec, problem: Problem, plan: Plan, seconds: float) -> Spec:
+        """The spec with as few nodes and rows given up as will make it fit, or the smallest."""
+        enough = _ENOUGH_NODES.get(spec.recipe.solver, 150)
+        stops_itself = spec.method.grows and self.deadline is not None
+        while True:
+            n_rows, n_nodes = min(spec["rows"], len(plan.folds[0].train)), spec.largest_size
+            timed = with_nodes(spec, enough) if stops_itself else spec
+            fits_memory = spec.trial_cost(problem, plan).bytes <= self.worker_bytes
+            if fits_memory and self.expected(spec, timed.trial_cost(problem, plan)) <= seconds:
+                return spec
+            fewer_nodes = n_nodes > enough and not (stops_itself and fits_memory)
+            if not fewer_nodes and n_rows > max(_FEWEST_ROWS, 3 * problem.n_classes):
+                spec = with_rows(spec, int(n_rows * 0.75))
+            elif n_nodes > _FEWEST_NODES and (fewer_nodes or spec.recipe.solver != "kernel"):
+                spec = with_nodes(spec, int(n_nodes * 0.85))
+            else:
+                return spec
+
+    def cut_refit(self, spec: Spec, problem: Problem, seconds: float) -> Spec:
+        """The spec on all rows, or on as many as fit, but on no fewer than it was scored with."""
+        n_rows, least = len(problem), min(spec["rows"], len(problem) * 3 // 4)
+        while n_rows > least:
+            cost = with_rows(spec, n_rows).fit_cost(problem, n_rows)
+            if cost.bytes <= self.worker_bytes and self.expected(spec, cost) <= seconds:
+                break
+            n_rows = max(least, int(n_rows * 0.85))
+        return with_rows(spec, n_rows)
+
+
+def _kind(spec: Spec) -> tuple[str, str]:
+    return spec.recipe.solver, spec.recipe.metric
+
+
+def with_rows(spec: Spec, n_rows: int) -> Spec:
+    return replace(spec, params={**spec.params, "rows": n_rows})
+
+
+def with_nodes(spec: Spec, most: int) -> Spec:
+    if spec.largest_size <= most:
+        return spec
+    share = most / spec.largest_size
+    sizes = {"L": sorted({max(1, int(n * share)) for n in spec.sweep["L"]})} if "L" in spec.sweep else {}
+    return Spec(spec.name, {**spec.params, "L": most}, {**spec.sweep, **sizes})

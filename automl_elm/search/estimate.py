@@ -1,0 +1,81 @@
+"""The winner's score on new rows, corrected for its being the best of many.
+
+Bootstrap bias correction (Tsamardinos et al. 2018): in each resample of whole groups the winner,
+blend and threshold are chosen again, and then scored on the rows that the resample left out.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from automl_elm.search.blend import Candidate, Rules, Shares, mix, select_blend
+from automl_elm.search.judge import Judge
+
+
+@dataclass(frozen=True)
+class Estimate:
+    score: float
+    interval: tuple[float, float]  # approximately 95%
+
+
+def estimate(
+    judge: Judge, groups: np.ndarray, candidates: list[Candidate], winner: Shares, rules: Rules
+) -> Estimate:
+    """`groups` are those of the scored rows."""
+    metric, random = judge.metric, np.random.default_rng(0)
+    final = judge.fair_answers(mix(winner, {c.index: c.predictions for c in candidates}))
+    groups = np.unique(groups, return_inverse=True)[1]
+    if groups.max() < 4:  # too few to resample
+        groups = np.arange(len(groups))
+    n_groups, flattery, spread = groups.max() + 1, [0.0], [0.0]
+    n_choices = int(np.clip(2e5 / len(groups), 16, 50))
+    for draw in range(200):
+        counts = np.bincount(random.integers(n_groups, size=n_groups), minlength=n_groups)[groups]
+        inside, outside = np.flatnonzero(counts), np.flatnonzero(counts == 0)
+        if len(outside) < 2:
+            continue
+        if draw >= n_choices and metric.name == "roc_auc":  # each of its scores takes a sort
+            break
+        plain = metric.loss(metric.score(final.take(outside)))
+        spread.append(plain)
+        if draw < n_choices:
+            chooser = replace(judge.take(inside), weights=(judge.weights * counts)[inside])
+            shares = _choose_again(chooser, inside, candidates, rules, len(winner) > 1)
+            again = mix(shares, {c.index: c.nested for c in candidates})
+            answers = judge.take(outside).answers(again[outside], chooser.fit_favour(again[inside]))
+            flattery.append(metric.loss(metric.score(answers)) - plain)
+    loss = metric.loss(metric.score(final)) + max(0.0, float(np.mean(flattery[1:] or flattery)))
+    low, high = _interval(loss, np.array(spread[1:] or spread), judge)
+    ends = sorted([metric.loss(low), metric.loss(high)])
+    return Estimate(metric.loss(loss), (ends[0], ends[1]))
+
+
+def _choose_again(
+    judge: Judge, rows: np.ndarray, candidates: list[Candidate], rules: Rules, blended: bool
+) -> Shares:
+    indices = [candidate.index for candidate in candidates]
+    if blended:
+        return select_blend(judge, np.array([c.evidence[rows] for c in candidates]), indices, rules.fits)
+    metric = judge.metric
+    if metric.name in ("log_loss", "rmse", "mae", "r2"):  # these rank as the smooth loss does
+        losses = [judge.row_losses(c.evidence[rows]) @ judge.weights for c in candidates]
+    else:
+        favour = judge.fit_favour(candidates[0].predictions[rows])
+        answers = (judge.answers(c.predictions[rows], favour) for c in candidates)
+        losses = [metric.loss(metric.score(each)) for each in answers]
+    return {indices[int(np.argmin(losses))]: 1.0}
+
+
+def _interval(loss: float, resampled: np.ndarray, judge: Judge) -> tuple[float, float]:
+    """Symmetric in the logarithm, as losses are skewed.
+
+    Left-out rows vary 1.3 times as much as the whole score does. That margin is kept: it stands
+    for the difference between the folds' models and the final one, which no resample shows.
+    """
+    largest = float(resampled.max()) or 1.0
+    reach = 1.96 * float((resampled / largest).std()) * largest / loss if loss else 0.0
+    low, high = loss * np.exp(-min(reach, 3)), loss * np.exp(min(reach, 3))
+    if judge.n_classes:  # no error among n rows still allows a rate of 3/n
+        high = max(high, loss + 3 / len(judge.truth))
+        high = min(high, 1.0) if judge.metric.higher_is_better else high
+    return float(low), float(high)

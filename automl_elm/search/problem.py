@@ -1,0 +1,63 @@
+"""The encoded table that trials learn from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from automl_elm.learn.job import Rows
+from automl_elm.learn.targets import Units, Warp
+
+VIEWS = ("z", "log", "rank")
+"""The encoder's alternative views of the number columns. An encoding joins some with `+`."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    blocks: Mapping[str, np.ndarray]  # float32, by the encoder's names
+    levels: tuple[int, ...]  # the number of codes in each column of the block `codes`
+    y: np.ndarray  # class positions, or values
+    n_classes: int  # 0 for numbers
+    metric: str
+    weights: np.ndarray | None = None  # with mean 1
+    positive: int | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def task(self) -> str:
+        return "classification" if self.n_classes else "regression"
+
+    @property
+    def n_outputs(self) -> int:
+        return self.n_classes if self.n_classes > 2 else 1
+
+    @cached_property
+    def units(self) -> Units:
+        return Units.of(self.y)
+
+    @cached_property
+    def is_skewed(self) -> bool:
+        return not self.n_classes and np.mean(self.units.standardise(self.y) ** 3) > 0.5
+
+    def warp(self, transform: str) -> Warp:
+        return Warp.of(transform, self.units.standardise(self.y), -self.units.centre / self.units.spread)
+
+    def block_names(self, encoding: str, level_means: bool = False) -> list[str]:
+        wanted = [*encoding.split("+"), "flags", *(["codes"] if level_means else [])]
+        return [name for name in wanted if name in self.blocks]
+
+    def inputs(self, names: list[str], index: np.ndarray) -> np.ndarray:
+        return np.hstack([self.blocks[name][index] for name in names])
+
+    def rows(self, names: list[str], transform: str, index: np.ndarray) -> Rows:
+        x = self.inputs(names, index)
+        weights = None if self.weights is None else self.weights[index].astype(np.float32)
+        if self.n_classes:
+            rows = Rows.of_classes(x, self.y[index], self.n_classes, weights)
+        else:
+            targets = self.warp(transform)(self.units.standardise(self.y[index]))
+            rows = Rows(x, targets.astype(np.float32)[:, None], weights)
+        return replace(rows, levels=self.levels if "codes" in names else ())

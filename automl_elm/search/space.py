@@ -1,0 +1,221 @@
+"""Search spaces: the YAML files, validated, with their includes resolved."""
+
+import typing
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+
+import automl_elm
+from automl_elm.errors import InputError, suggest
+from automl_elm.learn.kernels import POWERS
+from automl_elm.learn.maps import ACTIVATIONS, MAPS
+from automl_elm.learn.methods import METHODS
+from automl_elm.learn.presets import PRESETS
+from automl_elm.learn.recipe import Recipe
+from automl_elm.learn.targets import TRANSFORMS
+from automl_elm.search.problem import VIEWS
+from automl_elm.search.record import Params
+from automl_elm.search.samplers import SAMPLERS
+
+FORMAT_VERSION = 1
+FAMILIES = ("elm", "kernel", "twin", "robust", "pruned")
+
+_TYPES = {**typing.get_type_hints(Recipe), "encoding": str, "target": str, "rows": int}
+_WORDS: dict[str, Iterable[str]] = {
+    "solver": METHODS,
+    "map": MAPS,
+    "activation": [*ACTIVATIONS, *POWERS],
+    "target": TRANSFORMS,
+    "encoding": [*VIEWS, *(f"{a}+{b}" for at, a in enumerate(VIEWS) for b in VIEWS[at + 1 :])],
+}
+_POSITIVE = {"C", "L", "scale", "rows", "depth", "block", "metric_rows"}
+
+Task = Literal["classification", "regression"]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Range(_Strict):
+    low: float = Field(allow_inf_nan=False)
+    high: float = Field(allow_inf_nan=False)
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _ascends(self) -> Self:
+        if self.low > self.high or (self.log and self.low <= 0):
+            raise ValueError("needs low <= high, and low > 0 with log")
+        return self
+
+
+class _Entry(_Strict):
+    family: str | None = None
+    preset: str | None = None
+    tasks: list[Task] = ["classification", "regression"]
+    sampler: str = "tpe"
+    params: dict[str, Any] = {}
+    sweep: dict[str, list[float]] = {}
+
+
+class _File(_Strict):
+    format_version: int = FORMAT_VERSION
+    include: list[str] = []
+    only: list[str] | None = None
+    models: dict[str, _Entry] = {}
+    starts: list[dict[str, Any]] = []
+
+
+@dataclass(frozen=True)
+class Entry:
+    family: str
+    tasks: tuple[str, ...]
+    sampler: str
+    params: dict[str, list[Any] | Range]  # a fixed value is a list of one
+    sweep: dict[str, list[float]]  # multiples of the chosen value
+
+
+@dataclass(frozen=True)
+class Start:
+    name: str
+    params: Params
+
+
+@dataclass(frozen=True)
+class Space:
+    entries: dict[str, Entry]
+    starts: tuple[Start, ...]
+
+    def where(self, keep: Callable[[str, Entry], bool]) -> "Space":
+        entries = {name: entry for name, entry in self.entries.items() if keep(name, entry)}
+        return Space(entries, tuple(start for start in self.starts if start.name in entries))
+
+    def narrowed(self, allows: Callable[[Recipe], bool]) -> "Space":
+        """Without the choices, and so perhaps the entries, that would break a rule for recipes."""
+        entries = {}
+        for name, entry in self.entries.items():
+            lists = {k: v for k, v in entry.params.items() if isinstance(v, list) and hasattr(Recipe, k)}
+            fixed = Recipe(**{key: values[0] for key, values in lists.items() if len(values) == 1})
+            kept = {
+                key: [value for value in values if allows(replace(fixed, **{key: value}))]
+                for key, values in lists.items()
+            }
+            if allows(fixed) and all(kept.values()):
+                entries[name] = replace(entry, params={**entry.params, **kept})
+        return Space(entries, self.starts).where(lambda *_: True)
+
+
+def is_whole(name: str) -> bool:
+    return _TYPES[name] is int
+
+
+def built_in_spaces() -> dict[str, Path]:
+    package = Path(automl_elm.__file__).parent
+    in_wheel = package / "search_spaces"
+    folder = in_wheel if in_wheel.is_dir() else package.parent / "search_spaces"
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def load_space(name: str, folder: Path = Path(), within: tuple[Path, ...] = ()) -> Space:
+    """A built-in space by its name, or a file."""
+    path = built_in_spaces().get(name, folder / name)
+    if not path.is_file():
+        raise InputError(f"No search space or file {name!r}. {suggest(name, built_in_spaces())}")
+    if path.resolve() in within:
+        raise InputError(f"Search space {path} includes itself. Remove it from `include`.")
+    file = _read(path)
+    included = [load_space(each, path.parent, (*within, path.resolve())) for each in file.include]
+    entries = {name: entry for space in included for name, entry in space.entries.items()}
+    entries |= {key: _entry(each, f"{path}: models.{key}") for key, each in file.models.items()}
+    starts = [_start(each, entries, f"{path}: starts.{at}") for at, each in enumerate(file.starts)]
+    starts += [start for space in included for start in space.starts]
+    for wanted in file.only or []:
+        _known(wanted, entries, f"{path}: only")
+    if not entries:
+        raise InputError(f"Search space {path} has no models. Add `models` or `include`.")
+    return Space(entries, tuple(starts)).where(lambda key, _: key in (file.only or entries))
+
+
+def _read(path: Path) -> _File:
+    try:
+        loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+        content = yaml.load(path.read_bytes(), loader) or {}
+        version = content.get("format_version") if isinstance(content, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise InputError(f"{path} has format version {version}. Upgrade automl-elm to read it.")
+        return _File.model_validate(content)
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"Search space {path} cannot be read as YAML: {error}") from None
+    except ValidationError as error:
+        raise _explained(error, f"{path}:") from None
+
+
+def _explained(error: ValidationError, place: str) -> InputError:
+    first = error.errors()[0]
+    inside = ".".join(map(str, first["loc"]))
+    where = f"{place} {inside}".strip()
+    return InputError(f"Search space {where}: {first['msg']}. See docs/search-spaces.md.")
+
+
+def _known(word: Any, words: Iterable[str], place: str) -> str:
+    if not isinstance(word, str) or word not in words:
+        raise InputError(f"Search space {place}: {word!r} is unknown. {suggest(str(word), words)}")
+    return word
+
+
+def _entry(given: _Entry, place: str) -> Entry:
+    preset = PRESETS[_known(given.preset, PRESETS, f"{place}.preset")] if given.preset else None
+    family = _known(given.family or (preset.family if preset else ""), FAMILIES, f"{place}.family")
+    params = {
+        name: _choices(name, choices, f"{place}.params.{name}")
+        for name, choices in {**(preset.params if preset else {}), **given.params}.items()
+    }
+    methods = [METHODS[solver] for solver in typing.cast(list[str], params.get("solver", ["ridge"]))]
+    for name, multiples in given.sweep.items():
+        if not all(name in method.sweeps for method in methods):
+            raise InputError(f"Search space {place}.sweep: its solver cannot sweep {name!r}. Remove it.")
+        if not multiples or not all(0 < multiple < float("inf") for multiple in multiples):
+            raise InputError(f"Search space {place}.sweep.{name}: give a list of multiples above 0.")
+    limits = [method.tasks for method in methods] + ([preset.tasks] if preset else [])
+    tasks = tuple(task for task in given.tasks if all(task in allowed for allowed in limits))
+    sampler = _known(given.sampler, SAMPLERS, f"{place}.sampler")
+    return Entry(family, tasks, sampler, params, given.sweep)
+
+
+def _choices(name: str, given: Any, place: str) -> list[Any] | Range:
+    if not isinstance(given, dict):
+        values = given if isinstance(given, list) else [given]
+        if not values:
+            raise InputError(f"Search space {place}: the list is empty. Give at least one value.")
+        return [_value(name, value, place) for value in values]
+    try:
+        span = Range.model_validate(given)
+    except ValidationError as error:
+        raise _explained(error, place) from None
+    _value(name, span.low, place), _value(name, span.high, place)
+    return span
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def _value(name: str, given: Any, place: str) -> Any:
+    try:
+        value = _adapter(_TYPES[_known(name, _TYPES, place)]).validate_python(given)
+    except ValidationError as error:
+        raise _explained(error, place) from None
+    if name in _POSITIVE and not value > 0:
+        raise InputError(f"Search space {place}: {value} must be above 0.")
+    return _known(value, _WORDS[name], place) if name in _WORDS else value
+
+
+def _start(given: dict[str, Any], entries: dict[str, Entry], place: str) -> Start:
+    params = {k: _value(k, v, f"{place}.{k}") for k, v in given.items() if k != "model"}
+    return Start(_known(given.get("model", ""), entries, f"{place}.model"), params)

@@ -1,0 +1,196 @@
+"""A trial: a pure function of its spec, the problem and the plan. It can run in any process."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from automl_elm.learn import methods
+from automl_elm.learn.job import Job, Predictor, Step
+from automl_elm.learn.network import Average
+from automl_elm.learn.targets import Warp
+from automl_elm.search.judge import Head, Judge
+from automl_elm.search.plan import Plan
+from automl_elm.search.problem import Problem
+from automl_elm.search.record import State
+from automl_elm.search.spec import Spec
+from automl_elm.search.sweep import pick, rough_losses
+
+_HOPELESS = 0.2  # a first fold so much worse than the leader's, beyond doubt, ends a trial
+
+
+class OutOfTime(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Context:
+    """What all trials of a search share. A worker receives it once."""
+
+    problem: Problem
+    plan: Plan
+    caches: dict[Any, dict[Any, Any]] = field(default_factory=dict)  # saves time, changes nothing
+
+
+@dataclass(frozen=True)
+class Limits:
+    aim: float = math.inf  # seconds; a growing model stops growing to end within them
+    deadline: float = math.inf  # seconds; the trial is given up after them
+    leader: np.ndarray | None = None  # the best trial's smooth losses on the first fold
+
+
+@dataclass(frozen=True)
+class Fitted:
+    predictor: Predictor
+    n_rows: int  # how many rows it learned from
+
+
+@dataclass(frozen=True)
+class Outcome:
+    spec: Spec  # if finished, at the best point of its sweep
+    state: State
+    seconds: float = 0.0
+    note: str = ""
+    metrics: dict[str, float] = field(default_factory=dict)
+    path: dict[str, list[float]] = field(default_factory=dict)
+    predictions: np.ndarray = field(default_factory=lambda: np.empty(0))  # see sweep.Pick
+    nested: np.ndarray = field(default_factory=lambda: np.empty(0))
+    head: Head | None = None
+    model: Fitted | None = None  # from the folds: the final model, or a stand-in for a refit
+
+
+def run(context: Context, spec: Spec, limits: Limits) -> Outcome:
+    started = time.perf_counter()
+    try:
+        outcome = _Trial(context, spec, limits).run()
+    except OutOfTime:
+        outcome = Outcome(spec, "stopped", note="time ran out")
+    except (ArithmeticError, MemoryError, ValueError) as error:  # LinAlgError is a ValueError
+        outcome = Outcome(spec, "failed", note=f"{type(error).__name__}: {error}")
+    return replace(outcome, seconds=time.perf_counter() - started)
+
+
+def refit(context: Context, spec: Spec, deadline: float = math.inf) -> Fitted | None:
+    """The spec's final model, or None if that fails or takes too long."""
+    problem, plan, check = context.problem, context.plan, _checker(deadline)
+    samples = [fold.train for fold in plan.folds] if _averages(spec, plan) else [plan.everything]
+    samples, names = [sample[: spec["rows"]] for sample in samples], spec.block_names(problem)
+    try:
+        rows = (problem.rows(names, spec["target"], sample) for sample in samples)
+        return _combined([methods.fit(spec.recipe, each, check) for each in rows], samples)
+    except (OutOfTime, MemoryError, np.linalg.LinAlgError):
+        return None
+
+
+def _averages(spec: Spec, plan: Plan) -> bool:
+    """The grown models of several folds average into a better one than a fit on all rows."""
+    return spec.method.grows and len(plan.folds) > 1 and not plan.looks_ahead
+
+
+def _combined(models: list[Predictor], samples: list[np.ndarray]) -> Fitted:
+    if len(models) == 1:
+        return Fitted(models[0], len(samples[0]))
+    return Fitted(Average(tuple(models)), len(np.unique(np.concatenate(samples))))
+
+
+def _checker(seconds: float) -> Callable[[], None]:
+    deadline = time.perf_counter() + seconds
+
+    def check() -> None:
+        if time.perf_counter() > deadline:
+            raise OutOfTime
+
+    return check
+
+
+class _Trial:
+    def __init__(self, context: Context, spec: Spec, limits: Limits) -> None:
+        self.context, self.spec, self.limits = context, spec, limits
+        self.problem, self.plan = context.problem, context.plan
+        self.check, self.aim = _checker(limits.deadline), time.perf_counter() + limits.aim
+        self.judge = Judge.of(self.problem, self.plan)
+        self.first_judge = self.judge.take(slice(len(self.plan.folds[0].valid)))
+        self.names = spec.block_names(self.problem)
+        is_numbers = not self.problem.n_classes
+        self.kind: str | Warp = (
+            self.problem.warp(spec["target"]) if is_numbers else spec.method.class_scores
+        )
+
+    def run(self) -> Outcome:
+        paths: list[list[Step]] = []
+        for steps in self._fold_paths():
+            paths.append(self._grow(steps, paths) if self.spec.method.grows else list(steps))
+            if len(paths) == 1 and self._is_hopeless(paths[0]):
+                return Outcome(self.spec, "pruned", note="far behind after the first fold")
+        points = list(zip(*paths, strict=False))  # as far as every fold got
+        scores = [np.vstack([step.scores for step in point]) for point in points]
+        best = pick(self.judge, scores, self.kind)
+        path = {f"path_{name}": [p[0].point[name] for p in points] for name in points[0][0].point}
+        return Outcome(
+            self.spec.at(points[best.at][0].point),
+            "finished",
+            metrics=self.judge.metrics(best.predictions),
+            path={**path, "path_loss": best.path_losses} if len(points) > 1 else {},
+            predictions=best.predictions,
+            nested=best.nested,
+            head=best.head,
+            model=self._model(points[best.at]),
+        )
+
+    def _fold_paths(self) -> Iterator[Iterator[Step]]:
+        spec, plan = self.spec, self.plan
+        if spec.shares_work(plan):
+            assert spec.method.fold_paths is not None
+            place = np.argsort(plan.everything)
+            job = self._job(plan.everything, plan.everything[:0], {})
+            yield from spec.method.fold_paths(job, [place[fold.valid] for fold in plan.folds])
+            return
+        for number, fold in enumerate(plan.folds):
+            key = number, *self.names, spec["target"], spec["rows"]
+            cache = self.context.caches.setdefault(key, {})
+            yield methods.path(self._job(fold.train[: spec["rows"]], fold.valid, cache))
+
+    def _job(self, train: np.ndarray, held_out: np.ndarray, cache: dict[Any, Any]) -> Job:
+        rows = self.problem.rows(self.names, self.spec["target"], train)
+        inputs = self.problem.inputs(self.names, held_out)
+        return Job(self.spec.recipe, rows, inputs, self.spec.sweep, self.check, cache)
+
+    def _grow(self, steps: Iterator[Step], earlier: list[list[Step]]) -> list[Step]:
+        """The first fold grows until it stops gaining, the others as far, each within its time."""
+        now, n_left = time.perf_counter(), len(self.plan.folds) - len(earlier)
+        until = now + (self.aim - now) / n_left * (1.15 if earlier and n_left > 1 else 1)
+        taken, lowest, lowest_at = [], math.inf, 0.0
+        for step in islice(steps, min(map(len, earlier), default=None)):
+            taken.append(step)
+            if time.perf_counter() > until:
+                break
+            if not earlier:
+                loss = self._rough_loss(step)
+                if loss < lowest * 0.999:
+                    lowest, lowest_at = loss, step.point["L"]
+                elif step.point["L"] > 1.5 * lowest_at + 48:
+                    break
+        return taken
+
+    def _rough_loss(self, step: Step) -> float:
+        return rough_losses(self.first_judge, step.scores, self.kind) @ self.first_judge.weights
+
+    def _is_hopeless(self, steps: list[Step]) -> bool:
+        leader, judge = self.limits.leader, self.first_judge
+        if leader is None or len(self.plan.folds) == 1 or self.spec.shares_work(self.plan):
+            return False
+        scores = min(steps, key=self._rough_loss).scores
+        losses = judge.row_losses(judge.evidence(judge.fit_head(scores, self.kind)(scores)))
+        behind = (losses - (1 + _HOPELESS) * leader) * judge.weights
+        return bool(behind.mean() > behind.std() / math.sqrt(len(behind)))
+
+    def _model(self, steps: tuple[Step, ...]) -> Fitted | None:
+        if self.spec.shares_work(self.plan):
+            return None
+        kept = slice(None) if _averages(self.spec, self.plan) else slice(-1, None)
+        samples = [fold.train[: self.spec["rows"]] for fold in self.plan.folds[kept]]
+        return _combined([step.build() for step in steps[kept]], samples)
