@@ -1,0 +1,1 @@
+"""Typed columns to matrices. The transforms exist only as ONNX, in training too."""

@@ -1,0 +1,125 @@
+"""All of a table's columns as blocks of features, from statistics that use no labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from automl_elm.encode.categories import MAX_FLAGS, CategoryEncoder
+from automl_elm.encode.dates import DateEncoder
+from automl_elm.encode.numbers import NumberEncoder
+from automl_elm.encode.text import TextEncoder
+from automl_elm.graph import Graph, Value, concat
+from automl_elm.graph.serialize import serialize
+from automl_elm.runtime.session import open_session
+from automl_elm.table.rows import Rows, Words
+from automl_elm.table.schema import Schema
+
+FLAG_BUDGET = 500
+_TEXT_BUDGET = 256
+_FIT_CELLS = 4_000_000  # statistics come from a sample of this size, but of 5,000 rows or more
+_BLOCK_CELLS = 100_000
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Blocks: "z", "log" and "rank" (views of the same numbers), "flags" and "codes"."""
+
+    schema: Schema
+    dates: dict[str, DateEncoder]
+    numbers: NumberEncoder | None
+    with_gaps: np.ndarray  # the positions among the numbers that have a gap flag
+    categories: dict[str, CategoryEncoder]
+    texts: dict[str, TextEncoder]
+
+    @classmethod
+    def fit(cls, rows: Rows) -> "Encoder":
+        schema = rows.schema
+        plain = [np.asarray(rows.values[c.input]) for c in schema.columns if c.is_number]
+        seconds = {c: np.asarray(rows.values[c.input]) for c in schema.columns if c.kind == "date"}
+        dates = {c.input: DateEncoder.fit(c, values) for c, values in seconds.items()}
+        sample = _sample(rows.n_rows, len(plain) + 20 * len(dates))
+        matrix = [values[sample] for values in plain]
+        gap_counts = [np.count_nonzero(np.isnan(values)) for values in plain]
+        for (name, date), values in zip(dates.items(), seconds.values(), strict=True):
+            graph = Graph()
+            graph.output("prediction", date.emit(graph.input(name, object)), ("N", "width"))
+            feeds = {name: rows.feed(date.column, sample)}
+            features = open_session(serialize(graph)).run(None, feeds)[0].T
+            matrix += list(features)
+            gap_counts += [np.count_nonzero(np.isnan(values))] + [0] * (len(features) - 1)
+        numbers = NumberEncoder.fit(np.array(matrix)) if matrix else None
+        most_gaps = np.argsort(gap_counts, kind="stable")[::-1][: FLAG_BUDGET // 4]
+        with_gaps = np.array(sorted(j for j in most_gaps if gap_counts[j]), np.int64)
+
+        words = {c: v for c in schema.columns if isinstance(v := rows.values[c.input], Words)}
+        prose = {column: cells for column, cells in words.items() if column.kind == "text"}
+        texts = {
+            column.input: TextEncoder.fit(cells, max(8, _TEXT_BUDGET // len(prose)))
+            for column, cells in prose.items()
+        }
+        words = {column: cells for column, cells in words.items() if column not in prose}
+        room = FLAG_BUDGET - len(with_gaps) - sum(text.width for text in texts.values())
+        most = _flags_per_column([len(cells.levels) for cells in words.values()], room)
+        categories = {c.input: CategoryEncoder.fit(c, cells, most) for c, cells in words.items()}
+        return cls(schema, dates, numbers, with_gaps, categories, texts)
+
+    @property
+    def levels(self) -> list[int]:
+        """For each column of "codes", its number of codes, counting 0 for the unseen."""
+        return [category.n_codes for category in self.categories.values() if category.has_code]
+
+    def emit(self, graph: Graph) -> dict[str, Value]:
+        """Declares the inputs. Each block is float64 [N, width]; empty ones are left out."""
+        columns = self.schema.columns
+        inputs = {c.input: graph.input(c.input, float if c.is_number else object) for c in columns}
+        blocks, flags, codes = {}, [], []
+        if self.numbers:
+            plain = [inputs[column.input] for column in columns if column.is_number]
+            parts = [_side_by_side(plain)] if plain else []
+            x = concat(parts + [date.emit(inputs[name]) for name, date in self.dates.items()])
+            blocks = self.numbers.emit(x)
+            if len(self.with_gaps):
+                flags.append(x.take(self.with_gaps, axis=1).op("IsNaN", dtype=bool).cast(float))
+        for name, category in self.categories.items():
+            one_hot, code = category.emit(inputs[name])
+            flags.append(one_hot)
+            codes += [code] * category.has_code
+        flags += [text.emit(inputs[name]) for name, text in self.texts.items()]
+        others = {"flags": flags, "codes": codes}
+        return blocks | {name: concat(parts) for name, parts in others.items() if parts}
+
+    def transform(self, rows: Rows) -> dict[str, np.ndarray]:
+        """The blocks as float32, computed by the very graph that is exported."""
+        graph = Graph()
+        blocks = self.emit(graph)
+        for block in blocks.values():
+            graph.output(graph.new_name(), block.cast(np.float32), ("N", graph.new_name()))
+        session = open_session(serialize(graph))
+        matrices: dict[str, np.ndarray] = {}
+        size = max(256, _BLOCK_CELLS // len(self.schema.columns))
+        for i, feeds in enumerate(rows.blocks(size)):
+            for name, part in zip(blocks, session.run(None, feeds), strict=True):
+                if name not in matrices:
+                    matrices[name] = np.empty((rows.n_rows, part.shape[1]), np.float32)
+                matrices[name][i * size : (i + 1) * size] = part
+        return matrices
+
+
+def _side_by_side(columns: list[Value]) -> Value:
+    """[N, columns] in three nodes, however many columns there are."""
+    length = columns[0].op("Shape", dtype=np.int64)
+    shape = concat([length.like([len(columns)]), length], axis=0)
+    return concat(columns, axis=0).op("Reshape", shape, allowzero=1).transpose()
+
+
+def _sample(n_rows: int, width: int) -> np.ndarray | slice:
+    size = min(50_000, max(5_000, _FIT_CELLS // max(width, 1)))
+    if n_rows <= size:
+        return slice(None)
+    return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
+
+
+def _flags_per_column(level_counts: list[int], room: int) -> int:
+    widths = [1 if n == 2 else n for n in level_counts]
+    fitting = (most for most in range(MAX_FLAGS, 1, -1) if np.minimum(widths, most).sum() <= room)
+    return next(fitting, 1)

@@ -1,0 +1,118 @@
+"""Three views of the number columns: z-scores, a signed logarithm, and quantile ranks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from automl_elm.graph import Value
+
+SOFT_LIMIT = 5.0
+WINSORISED = 0.01  # the share of rows at each end that cannot move a mean or a spread
+MAX_KNOTS = 64
+_LARGEST = 1e300  # infinities are clipped to it, which leaves room for a difference
+_FARTHEST = 1e100  # in units of spread, which leaves room for a square
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Standardises with outlier-proof statistics, and clips softly."""
+
+    mean: np.ndarray
+    spread: np.ndarray
+
+    @classmethod
+    def fit(cls, ordered: np.ndarray) -> "Scale":
+        """`ordered` is (columns, rows), each sorted."""
+        cut = max(int(WINSORISED * ordered.shape[1]), int(ordered.shape[1] >= 20))
+        low, high = ordered[:, [cut]], ordered[:, [-1 - cut]]
+        # A column that is nearly constant would lose the few values that make it one.
+        tamed = np.where(low < high, ordered.clip(low, high), ordered)
+        size = np.abs(tamed).max(axis=1)
+        size[size == 0] = 1
+        unit = tamed / size[:, None]
+        spread = unit.std(axis=1) * size
+        return cls(unit.mean(axis=1) * size, np.where(spread > 0, spread, size))
+
+    def emit(self, x: Value) -> Value:
+        z = ((x - self.mean) / self.spread).clip(-_FARTHEST, _FARTHEST)
+        return z / (z * z * SOFT_LIMIT**-2 + 1).op("Sqrt")
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """Piecewise linear between knots. Rows of `knots` are padded with +inf to a power of two."""
+
+    knots: np.ndarray  # (columns, width)
+    ranks: np.ndarray  # at the knots, already standardised
+    widths: np.ndarray  # to the next knot
+    rises: np.ndarray  # to the next knot; 0 at the last
+
+    @classmethod
+    def fit(cls, ordered: np.ndarray) -> "Ranks":
+        n_columns, n_rows = ordered.shape
+        knots = np.full((n_columns, MAX_KNOTS), np.inf)
+        ranks, rises, widths = np.zeros_like(knots), np.zeros_like(knots), np.ones_like(knots)
+        quantiles = np.linspace(0, n_rows - 1, MAX_KNOTS).round().astype(int)
+        spaced = slice(None, None, max(1, n_rows // 2000))
+        most = 1
+        for j, values in enumerate(ordered):
+            at = np.unique(values[quantiles])
+            k = len(at)
+            middle = (values.searchsorted(at, "left") + values.searchsorted(at, "right")) / 2
+            segment = at.searchsorted(values[spaced], "right") - 1
+            widths[j, : k - 1] = np.diff(at)
+            along = (values[spaced] - at[segment]) / widths[j, segment]
+            seen = middle[segment] + along * np.diff(middle, append=middle[-1])[segment]
+            knots[j, :k] = at
+            ranks[j, :k] = (middle - seen.mean()) / (seen.std() or n_rows)
+            rises[j, : k - 1] = np.diff(ranks[j, :k])
+            most = max(most, k)
+        width = 1 << (most - 1).bit_length()
+        return cls(knots[:, :width], ranks[:, :width], widths[:, :width], rises[:, :width])
+
+    def emit(self, x: Value) -> Value:
+        """An unrolled binary search for the last knot at or below x, in all columns at once."""
+        n_columns, width = self.knots.shape
+        knots = x.like(self.knots.ravel())
+        x = x.op("Max", self.knots[:, 0])
+        position = x.integers(np.arange(n_columns) * width)
+        for step in 2 ** np.arange(width.bit_length() - 1)[::-1]:
+            further = position + step
+            position = position.where(x < knots.take(further), further)
+        ranks, widths, rises = (
+            x.like(table.ravel()).take(position) for table in (self.ranks, self.widths, self.rises)
+        )
+        return ranks + ((x - knots.take(position)) / widths).clip(0, 1) * rises
+
+
+@dataclass(frozen=True)
+class NumberEncoder:
+    median: np.ndarray
+    log_spread: np.ndarray
+    z: Scale
+    log: Scale
+    rank: Ranks
+
+    @classmethod
+    def fit(cls, columns: np.ndarray) -> "NumberEncoder":
+        """`columns` is (columns, rows), with NaN for a gap."""
+        ordered = np.sort(columns.clip(-_LARGEST, _LARGEST), axis=1)  # gaps go last
+        present = np.count_nonzero(~np.isnan(ordered), axis=1)
+        middle = np.stack([np.maximum(present - 1, 0) // 2, present // 2], axis=1)
+        median = np.nan_to_num(np.take_along_axis(ordered, middle, axis=1).mean(axis=1))
+        for j in np.flatnonzero(present < ordered.shape[1]):
+            ordered[j, present[j] :] = median[j]
+            ordered[j].sort(kind="stable")
+        offsets = ordered - median[:, None]
+        # The median of the distances that are not 0, since most cells of a column may be equal.
+        spread = np.array([np.median(d[d > 0]) if d.any() else 1.0 for d in np.abs(offsets)])
+        with np.errstate(over="ignore"):
+            logs = np.arcsinh((offsets / spread[:, None]).clip(-_FARTHEST, _FARTHEST))
+        return cls(median, spread, Scale.fit(ordered), Scale.fit(logs), Ranks.fit(ordered))
+
+    def emit(self, x: Value) -> dict[str, Value]:
+        x = x.like(self.median).where(x.op("IsNaN", dtype=bool), x).clip(-_LARGEST, _LARGEST)
+        offset = ((x - self.median) / self.log_spread).clip(-_FARTHEST, _FARTHEST)
+        # ONNX Runtime has no Asinh for float64.
+        log = offset.op("Sign") * (offset.op("Abs") + (offset * offset + 1).op("Sqrt")).op("Log")
+        return {"z": self.z.emit(x), "log": self.log.emit(log), "rank": self.rank.emit(x)}

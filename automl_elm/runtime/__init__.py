@@ -1,0 +1,1 @@
+"""Load, run and serve a model file."""

@@ -1,0 +1,179 @@
+"""A model file, loaded. The readers of tables are imported on first use: a server needs none."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from automl_elm.errors import InputError, Notify
+from automl_elm.metrics import Answers, metrics_for
+from automl_elm.runtime.drift import Drift, measure_drift
+from automl_elm.runtime.metadata import METADATA_KEY, ModelInfo
+from automl_elm.runtime.session import open_session
+from automl_elm.table.options import TableOptions
+from automl_elm.table.rows import Feeds, LabelledRows
+from automl_elm.table.schema import distinct_names
+
+if TYPE_CHECKING:
+    import polars as pl
+
+CHUNK_ROWS = 1_024  # a kernel model holds several arrays of rows × centres
+_NO_OPTIONS = TableOptions()
+
+
+def _log(notice: str) -> None:
+    import logging
+
+    logging.getLogger("automl_elm").warning(notice)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    n_rows: int
+    metrics: dict[str, float]
+    coverage: float | None  # the share of true values between `lower` and `upper`
+    trained_on: bool  # these are the very rows of training
+    drift: list[Drift]
+
+
+class Model:
+    """Methods that take a `source` accept a path or a pandas, Polars or Arrow table."""
+
+    def __init__(self, model: str | os.PathLike[str] | bytes, threads: int = 0) -> None:
+        origin = "The model" if isinstance(model, bytes) else os.fspath(model)
+        try:
+            self.content = model if isinstance(model, bytes) else Path(model).read_bytes()
+        except OSError as error:
+            raise InputError(f"Cannot read {origin}: {error.strerror}. Check the path.") from error
+        try:
+            self._session = open_session(self.content, threads)
+            metadata = self._session.get_modelmeta().custom_metadata_map
+        except Exception as error:  # ONNX Runtime's errors share no other base
+            raise InputError(
+                f"{origin} is damaged or is no ONNX file. Copy it again, or make one with `tune`."
+            ) from error
+        if METADATA_KEY not in metadata:
+            raise InputError(f"{origin} was not made by automl-elm. Pass a file from `tune`.")
+        self.info = ModelInfo.from_json(metadata[METADATA_KEY], origin)
+        self._outputs = ["prediction"]
+        self._outputs += ["probabilities"] if self.info.classes else ["lower", "upper"]
+        inputs = {entry.name for entry in self._session.get_inputs()}
+        outputs = {entry.name for entry in self._session.get_outputs()}
+        described = {column.input for column in self.info.schema.columns}
+        if inputs != described or not outputs.issuperset(self._outputs):
+            raise InputError(f"{origin} is damaged: it does not match its metadata. Copy it again.")
+
+    def __reduce__(self) -> tuple[type, tuple[bytes]]:
+        return Model, (self.content,)
+
+    def __repr__(self) -> str:
+        return f"<Model: {self.info.family} {self.info.task} of {self.info.target!r}>"
+
+    def run(self, feeds: Feeds) -> dict[str, np.ndarray]:
+        """The graph's outputs by name."""
+        n_rows = len(next(iter(feeds.values())))
+        if n_rows <= CHUNK_ROWS:
+            return dict(zip(self._outputs, self._session.run(self._outputs, feeds), strict=True))
+        chunks = [
+            self.run({name: values[start : start + CHUNK_ROWS] for name, values in feeds.items()})
+            for start in range(0, n_rows, CHUNK_ROWS)
+        ]
+        return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in self._outputs}
+
+    def columns(self, outputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """The outputs as the columns that `predict` writes."""
+        if not self.info.classes:
+            return outputs
+        pairs = zip(self.info.classes, outputs["probabilities"].T, strict=True)
+        return {"prediction": outputs["prediction"]} | {f"probability_{k}": p for k, p in pairs}
+
+    def predict(
+        self,
+        source: Any,
+        options: TableOptions = _NO_OPTIONS,
+        notify: Notify = _log,
+        keep: Sequence[str] = (),
+    ) -> Any:
+        """One row for each row, as a table of the caller's kind; pandas for a path."""
+        import polars as pl
+
+        from automl_elm.table.sources import is_pandas
+
+        frame = pl.concat(self.predict_blocks(source, options, notify, keep))
+        if isinstance(source, pl.DataFrame | pl.LazyFrame):
+            return frame
+        if hasattr(source, "column_names") and not is_pandas(source):
+            return frame.to_arrow()
+        return frame.to_pandas().set_axis(source.index) if is_pandas(source) else frame.to_pandas()
+
+    def predict_blocks(
+        self, source: Any, options: TableOptions, notify: Notify, keep: Sequence[str] = ()
+    ) -> Iterator["pl.DataFrame"]:
+        """The predictions in order, after the columns to `keep`, without holding the whole file."""
+        import polars as pl
+
+        from automl_elm.table.conform import read_rows
+        from automl_elm.table.dataset import find_column
+
+        size = min(16 * CHUNK_ROWS, 2_000_000 // max(1, len(self.info.classes)))
+        for block, rows in read_rows(source, self.info.schema, options, notify):
+            kept = [find_column(block, name, "--keep") for name in dict.fromkeys(keep)]
+            for start in range(0, max(1, len(block)), size):
+                part = slice(start, start + size)
+                results = self.columns(self.run(rows.feeds(part)))
+                names = [*distinct_names(kept, results), *results]
+                cells = [block.columns[name][part] for name in kept]
+                cells += [
+                    pl.Series(values.tolist(), dtype=pl.String)
+                    if values.dtype == object
+                    else pl.Series(values)
+                    for values in results.values()
+                ]
+                yield pl.DataFrame(dict(zip(names, cells, strict=True)))
+
+    def labelled(
+        self, source: Any, options: TableOptions = _NO_OPTIONS, notify: Notify = _log
+    ) -> LabelledRows:
+        """The rows that have a target, typed as in training, with `y` and `data_hash`."""
+        from automl_elm.table.conform import read_labelled
+
+        if isinstance(source, LabelledRows):
+            return source
+        return read_labelled(source, self.info.schema, self.info.classes, options, notify)
+
+    def answers(
+        self, source: Any, options: TableOptions = _NO_OPTIONS, notify: Notify = _log
+    ) -> Answers:
+        """`source` may also be the result of `labelled`."""
+        return self._answer(self.labelled(source, options, notify))[0]
+
+    def evaluate(
+        self, source: Any, options: TableOptions = _NO_OPTIONS, notify: Notify = _log
+    ) -> Evaluation:
+        rows = self.labelled(source, options, notify)
+        answers, outputs = self._answer(rows)
+        coverage = None
+        if not self.info.classes:
+            coverage = answers.mean((outputs["lower"] <= rows.y) & (rows.y <= outputs["upper"]))
+        return Evaluation(
+            rows.n_rows,
+            {name: metric.score(answers) for name, metric in metrics_for(self.info.task).items()},
+            coverage,
+            rows.data_hash == self.info.provenance.get("data_hash"),
+            measure_drift(self.info.reference, rows),
+        )
+
+    def _answer(self, rows: LabelledRows) -> tuple[Answers, dict[str, np.ndarray]]:
+        parts = [self.run(feeds) for feeds in rows.blocks(CHUNK_ROWS)]
+        outputs = {name: np.concatenate([part[name] for part in parts]) for name in self._outputs}
+        weights = np.ones(rows.n_rows) if rows.weights is None else rows.weights
+        if not self.info.classes:
+            predicted = outputs["prediction"].astype(np.float64)
+            return Answers(rows.y, predicted, weights, np.zeros((rows.n_rows, 0))), outputs
+        position = {label: i for i, label in enumerate(self.info.classes)}
+        predicted = np.array([position[str(label)] for label in outputs["prediction"].tolist()])
+        probabilities = outputs["probabilities"].astype(np.float64)
+        return Answers(rows.y, predicted, weights, probabilities, self.info.positive), outputs

@@ -1,0 +1,1 @@
+"""Read a table, type its columns, and read later tables in the same way."""

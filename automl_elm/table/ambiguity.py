@@ -1,0 +1,105 @@
+"""Settles 1,234 and 01/02/2020: by an option, the column, the rest of the file, or training."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from automl_elm.errors import InputError, Notify
+from automl_elm.table.block import Block
+from automl_elm.table.convert import Parsed, as_strings, layouts_in, to_dates
+from automl_elm.table.dates import LAYOUTS
+from automl_elm.table.numbers import AMBIGUOUS, SHOWS
+
+_MARK_NAMES = {".": "point", ",": "comma"}
+
+
+def settle_decimals(
+    block: Block, parsed: Mapping[str, Parsed], trained: Mapping[str, str], notify: Notify
+) -> dict[str, str]:
+    """The decimal mark of each number column. `parsed` holds them as read with a point."""
+    unusual = any(p.unusual.str.contains(r",|\..*\.").any() for p in parsed.values())
+    if not unusual and "," not in trained.values():
+        return dict.fromkeys(parsed, ".")
+    texts = {name: _without_strays(block.columns[name], parsed[name]) for name in parsed}
+    shown = {
+        name: {mark for mark, pattern in SHOWS.items() if cells.str.contains(pattern).any()}
+        for name, cells in texts.items()
+    }
+    in_file = set().union(*shown.values())
+    marks = {}
+    for name, cells in texts.items():
+        evidence = shown[name] or in_file
+        marks[name] = next(iter(evidence)) if len(evidence) == 1 else trained.get(name, ".")
+        if len(shown[name]) == 1 or (len(evidence) != 1 and name in trained):
+            continue
+        unclear = cells.str.contains(AMBIGUOUS)
+        grouping = "," if marks[name] == "." else "."
+        rows = (unclear & cells.str.contains(grouping, literal=True)).arg_true().to_numpy()
+        if not len(rows):
+            continue
+        cell = f"{block.quote(name, rows[:1])} in column {name!r}"
+        if len(evidence) != 1:
+            raise InputError(
+                f"{block.origin}: the comma of {cell} may mark thousands or decimals. "
+                "Pass --decimal . for thousands or --decimal , for decimals."
+            )
+        notify(
+            f"Read {cell} as thousands, since other columns have a decimal "
+            f"{_MARK_NAMES[marks[name]]}. If that is wrong, pass --decimal {grouping}"
+        )
+    return marks
+
+
+def _without_strays(cells: pl.Series, parsed: Parsed) -> pl.Series:
+    if cells.dtype != pl.String:
+        return pl.Series(dtype=pl.String)
+    return cells.set(pl.Series(np.isnan(parsed.values)), None)
+
+
+def settle_date_orders(
+    block: Block, names: list[str], trained: Mapping[str, str | None]
+) -> dict[str, str | None]:
+    """The order of day and month in each date column; None where no cell depends on it."""
+    possible = {name: _possible_orders(block.columns[name]) for name in names}
+    in_file = {orders[0] for orders in possible.values() if len(orders) == 1}
+    settled: dict[str, str | None] = {}
+    for name, orders in possible.items():
+        if not orders or trained.get(name) in orders:
+            settled[name] = trained.get(name)
+        elif len(orders) == 1 and trained.get(name) is None:
+            settled[name] = orders[0]
+        elif len(fitting := in_file.intersection(orders)) == 1 and trained.get(name) is None:
+            settled[name] = fitting.pop()
+        else:
+            cells = as_strings(block.columns[name])
+            rows = cells.str.contains(_NUMERIC_DATE).arg_true().to_numpy()
+            cause = (
+                f"are not in the order {trained[name]}, as they were before"
+                if trained.get(name)
+                else "do not show which number is the day"
+            )
+            choices = " or ".join(f"--date-order {order}" for order in orders)
+            raise InputError(
+                f"{block.origin}: the dates in column {name!r}, such as "
+                f"{block.quote(name, rows[:1])}, {cause}. Pass {choices}."
+            )
+    return settled
+
+
+_NUMERIC_DATE = r"^\s*\d\d?[-/.]\d\d?[-/.]\d+"
+
+
+def _possible_orders(cells: pl.Series) -> list[str]:
+    """The orders that make dates of the most cells."""
+    if cells.dtype != pl.String:
+        return []
+    days = cells.str.extract(f"({_NUMERIC_DATE})").drop_nulls().unique()
+    layouts = {layout for layout in layouts_in(days) if LAYOUTS[layout].fields is None}
+    if not layouts:
+        return []
+    failures = {order: len(to_dates(days, order).strays) for order in ("dmy", "mdy", "ymd")}
+    orders = [order for order, failed in failures.items() if failed == min(failures.values())]
+    # Where several fit: nobody puts the month first with dots, or a short year first with slashes.
+    unlikely = {"dots": ("mdy", "ymd"), "slashes": ("ymd",)}.get(min(layouts), ())
+    return [order for order in orders if order not in unlikely] or orders

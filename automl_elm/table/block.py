@@ -1,0 +1,63 @@
+"""Rows as a source holds them, before typing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+
+@dataclass(frozen=True)
+class Block:
+    """Series have neutral names, since Polars would take some of users' names for patterns."""
+
+    origin: str  # what messages call the source
+    columns: dict[str, pl.Series]
+    lines: np.ndarray  # (n,) where each row stands in the source, from 1
+    unit: str = "line"
+    has_header: bool = True
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def keep(self, wanted: np.ndarray) -> "Block":
+        if wanted.all():
+            return self
+        mask = pl.Series(wanted)
+        columns = {name: cells.filter(mask) for name, cells in self.columns.items()}
+        return replace(self, columns=columns, lines=self.lines[wanted])
+
+    def place(self, row: int) -> str:
+        return f"{self.origin}, {self.unit} {self.lines[row]}"
+
+    def quote(self, name: str, rows: np.ndarray) -> str:
+        """The first few of these cells, each with its place."""
+        cells = self.columns[name]
+        shown = [f"{str(cells[int(r)])[:40]!r} ({self.unit} {self.lines[r]})" for r in rows[:3]]
+        return ", ".join(shown) + (f" and {len(rows) - 3:,} more" if len(rows) > 3 else "")
+
+    def blank_rows(self) -> np.ndarray:
+        rows = np.arange(len(self))
+        for cells in self.columns.values():
+            rows = rows[is_blank(cells if len(rows) == len(self) else cells.gather(rows))]
+            if not len(rows):
+                break
+        return np.isin(np.arange(len(self)), rows, kind="table")
+
+
+def is_blank(cells: pl.Series) -> np.ndarray:
+    if cells.dtype == pl.String:
+        return (cells.str.strip_chars() == "").fill_null(True).to_numpy()
+    return cells.is_null().to_numpy()
+
+
+def join_blocks(blocks: Sequence[Block]) -> Block:
+    first = blocks[0]
+    if len(blocks) == 1:
+        return first
+    columns = {name: pl.concat([block.columns[name] for block in blocks]) for name in first.columns}
+    return replace(first, columns=columns, lines=np.concatenate([block.lines for block in blocks]))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

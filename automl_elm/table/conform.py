@@ -1,0 +1,155 @@
+"""Reads a later table in the way that training read its own."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from automl_elm.errors import InputError, Notify
+from automl_elm.table.ambiguity import settle_date_orders, settle_decimals
+from automl_elm.table.block import Block
+from automl_elm.table.convert import as_strings, to_dates, to_numbers, to_words
+from automl_elm.table.dataset import find_column, rows_to_learn_from
+from automl_elm.table.kinds import Typed
+from automl_elm.table.options import TableOptions
+from automl_elm.table.records import find_inputs
+from automl_elm.table.rows import LabelledRows, Rows, Words
+from automl_elm.table.schema import Column, Schema, match_names
+from automl_elm.table.sources import read_blocks, read_whole
+from automl_elm.table.stray_rows import footer_kind, without_stray_rows
+from automl_elm.table.target import class_positions
+
+
+def read_rows(
+    source: Any, schema: Schema, options: TableOptions, notify: Notify
+) -> Iterator[tuple[Block, Rows]]:
+    """Block by block: the cells as they were, and the model's inputs from them."""
+    reader, last = _Reader(options, notify), None
+    for block in read_blocks(source, options, notify, [c.name for c in schema.columns]):
+        block = _with_names(block, schema)
+        last = block if len(block) else last
+        yield block, Rows(schema, reader.inputs(block, schema))
+    if last and len(last) > 3 and (what := footer_kind(last, len(last) - 1)):
+        notify(f"{last.place(-1)} looks like {what}. It was scored like any other row.")
+
+
+def read_labelled(
+    source: Any, schema: Schema, classes: Sequence[str], options: TableOptions, notify: Notify
+) -> LabelledRows:
+    """The rows that have a target. They are weighted if training was and the column is there."""
+    block = read_whole(source, options, notify, [column.name for column in schema.columns])
+    block = without_stray_rows(_with_names(block, schema), notify)
+    find_inputs(schema, block.columns, block.origin)
+    reader = _Reader(options, notify)
+    labels = replace(schema.target, name=find_column(block, schema.target.name, "the target"))
+    if classes and labels.is_number:
+        labels = replace(labels, words_are_gaps=schema.target.words_are_gaps)
+    columns = [labels]
+    if schema.weight and (found := match_names([schema.weight.name], block.columns)):
+        columns.append(replace(schema.weight, name=found[schema.weight.name]))
+    elif schema.weight:
+        notify(f"{block.origin} has no column {schema.weight.name!r}, so all rows count alike.")
+    everything = [*reader.named_inputs(block, schema), *columns]
+    *_, target, weight = [*reader.convert(block, everything), *[None] * (2 - len(columns))]
+    assert target is not None
+    wanted = rows_to_learn_from(block, target, weight, notify)
+    if not wanted.any():
+        raise InputError(f"{block.origin} has no row with a value in {labels.name!r}. Add some.")
+    block = block.keep(wanted)
+    y = _positions(block, labels, classes) if classes else np.asarray(target.values)[wanted]
+    weights = None if weight is None else np.asarray(weight.values)[wanted]
+    return LabelledRows(schema, reader.inputs(block, schema), y, weights)
+
+
+def _positions(block: Block, column: Column, classes: Sequence[str]) -> np.ndarray:
+    cells = block.columns[column.name]
+    words = to_words(cells, "text")
+    y = class_positions(classes, words.levels.tolist(), column.keeps_case)[words.codes]
+    if column.is_number and (y < 0).any():  # the same number in another spelling
+        known = to_numbers(as_strings(cells).clear().extend(type(cells)(classes))).values
+        values = to_numbers(cells, column.decimal).values
+        nearest = np.searchsorted(known, values).clip(max=len(known) - 1)
+        y = np.where((y < 0) & (known[nearest] == values), nearest, y)
+    if len(unknown := np.flatnonzero(y < 0)):
+        raise InputError(
+            f"{block.origin}: {column.name!r} holds a new class that the model does not know: "
+            f"{block.quote(column.name, unknown)}. Remove those rows, or tune again with them."
+        )
+    return y
+
+
+def _with_names(block: Block, schema: Schema) -> Block:
+    """A file without a header has the columns of the training file, with or without the target."""
+    if block.has_header:
+        return block
+    for names in (schema.header, [name for name in schema.header if name != schema.target.name]):
+        if len(names) == len(block.columns):
+            return replace(block, columns=dict(zip(names, block.columns.values(), strict=True)))
+    raise InputError(
+        f"{block.origin} has no header and {len(block.columns)} columns, but the training file had "
+        f"{len(schema.header)}. Add a header that names them."
+    )
+
+
+@dataclass
+class _Reader:
+    """Remembers from block to block how the file spells numbers and dates."""
+
+    options: TableOptions
+    notify: Notify
+    marks: dict[str, str] = field(default_factory=dict)
+    orders: dict[str, str | None] = field(default_factory=dict)
+    said: set[str] = field(default_factory=set)
+
+    def named_inputs(self, block: Block, schema: Schema) -> list[Column]:
+        names = find_inputs(schema, block.columns, block.origin)
+        return [replace(column, name=names[column.name]) for column in schema.columns]
+
+    def inputs(self, block: Block, schema: Schema) -> dict[str, np.ndarray | Words]:
+        typed = self.convert(block, self.named_inputs(block, schema))
+        return {column.column.input: column.values for column in typed}
+
+    def convert(self, block: Block, columns: list[Column]) -> list[Typed]:
+        options = self.options
+        numbers = {
+            c.name: to_numbers(block.columns[c.name], options.decimal or ".")
+            for c in columns
+            if c.is_number
+        }
+        if not options.decimal:
+            marks = {c.name: c.decimal for c in columns if c.is_number} | self.marks
+            self.marks = settle_decimals(block, numbers, marks, lambda text: self._once("", text))
+            for name in numbers:
+                if self.marks[name] == ",":
+                    numbers[name] = to_numbers(block.columns[name], ",")
+        if not options.date_order:
+            orders = {c.name: c.date_order for c in columns if c.kind == "date"} | self.orders
+            self.orders = settle_date_orders(block, list(orders), orders)
+        typed = []
+        for column in columns:
+            cells = block.columns[column.name]
+            if column.kind not in ("number", "date"):
+                words = to_words(cells, column.kind, column.keeps_case)
+                typed.append(Typed(column, words, np.zeros(0, int)))
+                continue
+            order = options.date_order or self.orders.get(column.name)
+            parsed = numbers[column.name] if column.is_number else to_dates(cells, order)
+            if len(parsed.strays):
+                self._meet_strays(block, column, parsed.strays)
+            typed.append(Typed(column, parsed.values, parsed.strays))
+        return typed
+
+    def _meet_strays(self, block: Block, column: Column, rows: np.ndarray) -> None:
+        found = (
+            f"{block.origin}: column {column.name!r} should hold {column.kind}s, "
+            f"but holds {block.quote(column.name, rows)}."
+        )
+        if not column.words_are_gaps:
+            raise InputError(f"{found} Correct such cells, or blank them to score them as missing.")
+        self._once(column.name, f"{found} As in training, such cells count as gaps.")
+
+    def _once(self, topic: str, notice: str) -> None:
+        if topic not in self.said:
+            self.said.add(topic)
+            self.notify(notice)

@@ -1,0 +1,169 @@
+"""Decides what kind of values each column of a training table holds, and converts them."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from automl_elm.errors import InputError, Notify
+from automl_elm.table.ambiguity import settle_date_orders, settle_decimals
+from automl_elm.table.block import Block
+from automl_elm.table.convert import (
+    Parsed,
+    as_strings,
+    layouts_in,
+    to_dates,
+    to_numbers,
+    to_words,
+)
+from automl_elm.table.dates import layout_of, parse_date
+from automl_elm.table.numbers import parse_number
+from automl_elm.table.options import TableOptions
+from automl_elm.table.rows import Values, Words
+from automl_elm.table.schema import Column
+from automl_elm.table.words import BOOLEANS, GAP_WORDS, case_matters, fold, is_gap
+
+FEW_VALUES = 15  # a column with no more distinct numbers than this may hold codes
+_SAMPLE = 60
+_COMPACT_DATES = (19_000_101, 21_001_231)
+
+
+@dataclass(frozen=True)
+class Typed:
+    column: Column
+    values: Values
+    strays: np.ndarray  # the rows that hold words, where most hold numbers or dates
+
+
+def type_columns(
+    block: Block, kinds: Mapping[str, str | None], options: TableOptions, notify: Notify
+) -> dict[str, Typed]:
+    """`kinds` names the columns to convert, each with its kind, or None to work that out."""
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        results = pool.map(lambda name: _guess(block.columns[name], kinds[name]), kinds)
+        guesses = dict(zip(kinds, results, strict=True))
+    numbers = {name: p for name, (kind, p) in guesses.items() if p and kind == "number"}
+    dates = [name for name, (kind, _) in guesses.items() if kind == "date"]
+    marks = {} if options.decimal else settle_decimals(block, numbers, {}, notify)
+    orders = {} if options.date_order else settle_date_orders(block, dates, {})
+    typed = {}
+    for name, (kind, parsed) in guesses.items():
+        cells = block.columns[name]
+        if kind == "number" and parsed:
+            decimal = options.decimal or marks[name]
+            parsed = parsed if decimal == "." else to_numbers(cells, decimal)
+            column = Column(name, name, kind, decimal, words_are_gaps=bool(len(parsed.strays)))
+        elif kind == "date":
+            order = options.date_order or orders[name]
+            parsed = to_dates(cells, order)
+            column = Column(
+                *(name, name, kind),
+                date_order=order,
+                date_layouts=tuple(sorted(layouts_in(parsed.unusual).keys() - {"iso"})),
+                words_are_gaps=bool(len(parsed.strays)),
+            )
+        else:
+            column, words = _type_words(name, cells, kinds[name])
+            typed[name] = Typed(column, words, parsed.strays if parsed else np.zeros(0, int))
+            continue
+        if len(parsed.strays) and np.isnan(parsed.values).all():
+            raise InputError(
+                f"{block.origin}: column {name!r} must hold {kind}s, but holds "
+                f"{block.quote(name, parsed.strays)}. Name another column or another type."
+            )
+        typed[name] = Typed(column, parsed.values, parsed.strays)
+    return typed
+
+
+def _guess(cells: pl.Series, wanted: str | None) -> tuple[str, Parsed | None]:
+    """"number", "date" or "words"; and the cells as numbers, if most of them are."""
+    if wanted is not None:
+        return wanted, to_numbers(cells) if wanted == "number" else None
+    if cells.dtype.is_temporal():
+        return "date", None
+    if cells.dtype == pl.Boolean:
+        return "words", None
+    if cells.dtype == pl.String:
+        sample = _sample(cells)
+        n_numbers = sum(parse_number(text) is not None for text in sample)
+        if n_numbers < 0.3 * len(sample):
+            return "date" if _are_dates(sample) else "words", None
+    parsed = to_numbers(cells)
+    if _are_compact_dates(cells, parsed.values):
+        return "date", None
+    if _has_leading_zeros(cells, parsed.values):
+        return "words", None
+    if not len(parsed.strays):
+        return "number", parsed
+    numbers = parsed.values[~np.isnan(parsed.values)]
+    if len(parsed.strays) > len(numbers):
+        return "words", None
+    # Among a few values, a word that recurs is one more of them: 1, 2, 3, "4+".
+    recurs = len(parsed.strays) >= 3 * cells.gather(parsed.strays).n_unique()
+    is_common = len(parsed.strays) > max(2, 0.01 * len(numbers))
+    are_codes = is_common and (recurs or len(parsed.strays) > 0.2 * len(numbers))
+    return "words" if are_codes and len(np.unique(numbers)) <= FEW_VALUES else "number", parsed
+
+
+def _sample(cells: pl.Series) -> list[str]:
+    """Cells from all over the column, none of them a gap."""
+    for _ in range(2):
+        rows = np.linspace(0, len(cells) - 1, min(len(cells), _SAMPLE)).astype(int)
+        sample = [text for text in cells.gather(rows).to_list() if text and not is_gap(text)]
+        if 2 * len(sample) >= len(rows):
+            break
+        cells = cells.filter(~cells.str.strip_chars().str.to_lowercase().is_in(list(GAP_WORDS)))
+    return sample
+
+
+def _are_dates(sample: list[str]) -> bool:
+    shaped = [text for text in sample if layout_of(text)]
+    valid = max(
+        sum(parse_date(text, order) is not None for text in shaped)
+        for order in ("dmy", "mdy", "ymd")
+    )
+    full = sum(len(text) >= 8 and ":" not in text[:3] for text in shaped)
+    # Short forms also fit seasons (2011-12) and durations (31:45), so all of them must be valid.
+    return valid >= 0.8 * len(sample) and (full > 0 or valid == len(shaped))
+
+
+def _are_compact_dates(cells: pl.Series, values: np.ndarray) -> bool:
+    low, high = _COMPACT_DATES
+    if (values[:_SAMPLE] < low).any() or np.isnan(values).all():
+        return False
+    in_range = low <= np.nanmin(values) <= np.nanmax(values) <= high
+    return bool(in_range) and not len(to_dates(as_strings(cells).unique(), None).strays)
+
+
+def _has_leading_zeros(cells: pl.Series, values: np.ndarray) -> bool:
+    head = values[:_SAMPLE]
+    if cells.dtype != pl.String or (np.floor(head) < head).any():
+        return False
+    return bool(cells.str.contains(r"^\s*0\d+\s*$").any())
+
+
+def _type_words(name: str, cells: pl.Series, wanted: str | None) -> tuple[Column, Words]:
+    if wanted is None and _is_free_text(as_strings(cells)):
+        wanted = "text"
+    words = to_words(cells, wanted or "category")
+    keeps_case = False
+    if wanted in (None, "category") and len(words.levels) < len(words.spellings):
+        keeps_case = case_matters(words.spellings)
+        words = to_words(cells, "category", keeps_case) if keeps_case else words
+    if wanted is None and len(words.levels) <= len(BOOLEANS):
+        meanings = {BOOLEANS.get(fold(level)) for level in words.levels if not is_gap(level)}
+        if meanings == {"true", "false"} and not {"t", "n"} <= set(words.levels):
+            wanted, words = "boolean", to_words(cells, "boolean")
+    return Column(name, name, wanted or "category", keeps_case=keeps_case), words
+
+
+def _is_free_text(cells: pl.Series) -> bool:
+    """Cells of several words, most of which are not repeated as a whole."""
+    sample = _sample(cells)
+    if not sample or np.mean([len(text.split()) for text in sample]) < 2.5:
+        return False
+    filled = cells.filter(cells != "")
+    distinct = filled.n_unique()
+    return distinct > 32 and distinct > 0.2 * len(filled)

@@ -1,0 +1,80 @@
+"""Typed rows, in numpy alone: what reading produces and the graph is fed from."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from automl_elm.table.dates import as_iso
+from automl_elm.table.schema import Column, Schema
+from automl_elm.table.words import fold
+
+Feeds = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Words:
+    """A column of strings. Levels are in order of appearance, and "" is the gap."""
+
+    codes: np.ndarray  # (n,) positions in `levels`
+    levels: np.ndarray  # of str
+    spellings: Mapping[str, int]  # each cell as the file had it: its position in `levels`
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes, minlength=len(self.levels))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+
+Values = np.ndarray | Words
+"""Numbers, and dates as seconds since 1970, are float64 with NaN for a gap."""
+
+
+def gaps_in(values: Values) -> np.ndarray:
+    return (values.levels == "")[values.codes] if isinstance(values, Words) else np.isnan(values)
+
+
+@dataclass(frozen=True)
+class Rows:
+    schema: Schema
+    values: Mapping[str, Values]  # by input name
+
+    @property
+    def n_rows(self) -> int:
+        return len(next(iter(self.values.values())))
+
+    def feeds(self, rows: np.ndarray | slice | None = None) -> Feeds:
+        """The graph's inputs for these rows, or for all."""
+        rows = slice(None) if rows is None else rows
+        return {column.input: self.feed(column, rows) for column in self.schema.columns}
+
+    def feed(self, column: Column, rows: np.ndarray | slice) -> np.ndarray:
+        values = self.values[column.input]
+        if isinstance(values, Words):
+            return values.levels[values.codes[rows]]
+        return values[rows] if column.is_number else as_iso(values[rows])
+
+    def blocks(self, size: int) -> Iterator[Feeds]:
+        for start in range(0, self.n_rows, size):
+            yield self.feeds(slice(start, start + size))
+
+
+@dataclass(frozen=True)
+class LabelledRows(Rows):
+    y: np.ndarray  # int64 class positions, or float64 values
+    weights: np.ndarray | None
+
+    @cached_property
+    def data_hash(self) -> str:
+        """Of the typed inputs and the target, so files that only differ in spelling share it."""
+        digest = hashlib.sha256()
+        for values in (*self.values.values(), self.y):
+            if isinstance(values, Words):
+                digest.update("\0".join(map(fold, values.levels)).encode(errors="replace"))
+                values = values.codes
+            digest.update(np.ascontiguousarray(values).data)
+        return digest.hexdigest()

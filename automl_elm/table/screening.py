@@ -1,0 +1,83 @@
+"""Finds the columns that should not be learned from, and those that give the target away."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from automl_elm.table.kinds import Typed
+from automl_elm.table.rows import Values, Words
+from automl_elm.table.words import token_of
+
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|index|idx|key|row ?_?(names?|n(o|um|umber))?)$|^id[\W_]"
+    r"|^(no\.?|nr\.?|#|unnamed: \d+|__index_level_\d+__)$)|[a-z](Id|ID)$"
+)
+_SAMPLE = 1_000
+
+
+def why_useless(typed: Typed) -> str | None:
+    values = typed.values
+    if isinstance(values, Words):
+        filled = values.counts[values.levels != ""]
+        if len(values.levels) == 1:
+            return "constant" if len(filled) else "empty"
+        if typed.column.kind == "text":
+            return None if _has_common_words(values) else "identifier"
+        is_unique = (filled == 1).sum() > 0.9 * filled.sum() and 2 * filled.sum() > len(values)
+        return "identifier" if is_unique else None
+    if not (values[:_SAMPLE] > values[0]).any():
+        gaps = np.isnan(values)
+        if gaps.all():
+            return "empty"
+        if not gaps.any() and values.min() == values.max():
+            return "constant"
+    return None
+
+
+def _has_common_words(words: Words) -> bool:
+    rows = words.levels[words.codes[:_SAMPLE]]
+    tokens = [token for text in rows for token in set(map(token_of, text.split(" "))) if token]
+    return len(set(tokens)) < len(tokens)
+
+
+def why_numbering(typed: Typed, lines: np.ndarray, is_unnamed_first: bool) -> str | None:
+    """Whether the whole numbers of this column only count or name the rows."""
+    values = typed.values
+    if isinstance(values, Words) or not typed.column.is_number:
+        return None
+    head = values[:_SAMPLE]
+    if (head != np.floor(head)).any() or len(np.unique(head)) < 0.9 * len(head):
+        return None
+    distinct = pl.Series(values).n_unique()
+    if distinct == len(values) and np.isfinite(values).all():
+        steps, span = np.diff(values), values.max() - values.min() + 1
+        from_start = values.min() in (0, 1)
+        counts = (steps == 1).all() or (steps == np.diff(lines)).all()
+        # A short run from elsewhere may be years or ages.
+        if (counts and from_start) or (span == distinct and distinct >= (50 if from_start else 300)):
+            return "row number"
+    named = is_unnamed_first or _ID_NAME.search(typed.column.name)
+    return "identifier" if named and distinct >= 0.9 * len(values) else None
+
+
+def sample_rows(n_rows: int) -> np.ndarray:
+    """In random order, so that a file sorted by its target shows no false pattern."""
+    return np.random.default_rng(0).choice(n_rows, min(n_rows, _SAMPLE), replace=False)
+
+
+def gives_away(values: Values, y: np.ndarray, rows: np.ndarray) -> bool:
+    """Whether rows that are neighbours by this column nearly always share their target."""
+    keys, y = values.codes[rows] if isinstance(values, Words) else values[rows], y[rows]
+    order = np.argsort(keys, kind="stable")
+    keys, ordered = keys[order], y[order]
+    pairs = keys[1:] == keys[:-1] if isinstance(values, Words) else np.ones(len(y) - 1, bool)
+    if pairs.sum() < max(20, len(y) / 2):
+        return False
+    if y.dtype.kind == "i":
+        needed = 0 if isinstance(values, Words) else len(np.unique(y)) - 1
+        changes = (ordered[1:] != ordered[:-1])[pairs].sum() - needed
+        by_chance = (y[1:] != y[:-1]).sum()
+        return bool(by_chance >= 10 + needed and changes <= 0.01 * by_chance)
+    ranks = np.searchsorted(np.sort(y), ordered)
+    return bool(np.abs(np.diff(ranks))[pairs].mean() <= 1 + 0.003 * len(y) < ranks.std())

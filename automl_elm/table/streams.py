@@ -1,0 +1,144 @@
+"""A file or standard input as pieces of text: opened, unpacked and decoded."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from automl_elm.errors import InputError
+from automl_elm.table import limits
+
+PIECE = 4_000_000
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_ZSTD = b"\x28\xb5\x2f\xfd"
+
+
+@contextmanager
+def open_bytes(path: str, origin: str) -> Iterator[io.BufferedReader]:
+    with ExitStack() as stack:
+        try:
+            raw: Any = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
+        except OSError as error:
+            raise InputError(f"Cannot read {origin}: {error.strerror}. Check the path.") from error
+        yield io.BufferedReader(_Counted(raw))
+
+
+class _Counted(io.RawIOBase):
+    """Knows how far it has read even in a pipe, and leaves its source open."""
+
+    def __init__(self, source: io.BufferedIOBase) -> None:
+        self.source, self.position = source, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size = self.source.readinto(buffer)
+        self.position += size
+        return size
+
+    def seekable(self) -> bool:
+        return self.source.seekable()
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self.position = self.source.seek(offset, whence)
+        return self.position
+
+    def tell(self) -> int:
+        return self.position
+
+
+def rewindable(stream: IO[bytes]) -> IO[bytes]:
+    return stream if stream.seekable() else io.BytesIO(stream.read())
+
+
+def open_archive(stream: IO[bytes], origin: str) -> zipfile.ZipFile:
+    try:
+        archive = zipfile.ZipFile(stream)
+    except _DAMAGE as error:
+        raise damaged(origin, error) from error
+    members = archive.infolist()
+    packed = sum(member.compress_size for member in members)
+    limits.check_expansion(origin, packed, sum(member.file_size for member in members))
+    return archive
+
+
+def only_member(archive: zipfile.ZipFile, origin: str) -> IO[bytes]:
+    files = [name for name in archive.namelist() if not name.endswith("/")]
+    names = [name for name in files if not PurePosixPath(name).name.startswith(".")]
+    if len(names) != 1:
+        raise InputError(f"{origin} holds {len(names)} files. Unpack it and pass the table itself.")
+    try:
+        return archive.open(names[0])
+    except (RuntimeError, *_DAMAGE) as error:  # also a password, or an unknown compression
+        raise damaged(origin, error) from error
+
+
+def unpack(stream: io.BufferedReader) -> Any:
+    magic = stream.peek(10)
+    if magic.startswith(b"\x1f\x8b"):
+        return gzip.open(stream)
+    if magic.startswith(b"BZh") and magic[4:10] == b"1AY&SY":
+        return bz2.open(stream)
+    if magic.startswith(b"\xfd7zXZ"):
+        return lzma.open(stream)
+    if magic.startswith(_ZSTD):
+        import pyarrow
+
+        return pyarrow.CompressedInputStream(stream, "zstd")
+    return stream
+
+
+def text_pieces(
+    stream: IO[bytes], packed: IO[bytes], origin: str, encoding: str | None
+) -> Iterator[str]:
+    """The text, with every kind of line end as "\\n". `packed` is the file under `stream`."""
+    try:
+        "".encode(encoding or "utf-8")  # refuses codecs that are not for text
+        decoder = codecs.getincrementaldecoder(encoding or "utf-8")()
+    except LookupError as error:
+        raise InputError(f"--encoding {encoding!r} is unknown. Try cp1252 or utf-16.") from error
+    line_ends = io.IncrementalNewlineDecoder(decoder, translate=True)
+    unpacked = lines = 0
+    while True:
+        try:
+            piece = stream.read(PIECE)
+            text = line_ends.decode(piece, final=not piece)
+        except UnicodeError as error:
+            raise _undecodable(origin, encoding, error, lines) from error
+        except _DAMAGE as error:
+            raise damaged(origin, error) from error
+        if "\0" in text:
+            line = lines + text.count("\n", 0, text.index("\0")) + 1
+            raise InputError(
+                f"{origin}, line {line}: a zero byte, so this is not {encoding or 'UTF-8'} text. "
+                "Pass a CSV, Parquet or Excel file, or name the encoding: --encoding utf-16-le."
+            )
+        yield text if unpacked else text.removeprefix("\ufeff")
+        if not piece:
+            return
+        unpacked += len(piece)
+        lines += text.count("\n")
+        limits.check_expansion(origin, packed.tell(), unpacked)
+
+
+def _undecodable(origin: str, encoding: str | None, error: UnicodeError, lines: int) -> InputError:
+    if isinstance(error, UnicodeDecodeError):
+        lines += error.object.count(b"\n", 0, error.start)
+    return InputError(
+        f"{origin}, line {lines + 1}: this is not {encoding or 'UTF-8'} text. Save the file as "
+        "UTF-8, or name its encoding, such as --encoding cp1252 or --encoding utf-16."
+    )
+
+
+def damaged(origin: str, error: BaseException) -> InputError:
+    cause = str(error).partition("\n")[0][:200]
+    return InputError(f"{origin} cannot be read ({cause}). Copy or save it again.")

@@ -1,0 +1,133 @@
+"""The target column: its task, its classes, and the rows that have none."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from automl_elm.errors import InputError, Notify, suggest
+from automl_elm.table import limits
+from automl_elm.table.block import Block
+from automl_elm.table.convert import as_strings, to_words
+from automl_elm.table.kinds import FEW_VALUES, Typed
+from automl_elm.table.rows import Words
+from automl_elm.table.schema import Column
+from automl_elm.table.words import BOOLEANS, fold, is_gap, number_aliases
+
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
+_POSITIVE_WORDS = ("positive", "pos", "+", "+1")
+
+
+@dataclass(frozen=True)
+class Target:
+    column: Column
+    y: np.ndarray
+    classes: list[str]
+
+    @property
+    def integer_labels(self) -> bool:
+        return bool(self.classes) and all(map(_PLAIN_INTEGER.fullmatch, self.classes))
+
+
+def usable_labels(typed: Typed) -> np.ndarray:
+    if isinstance(typed.values, Words):
+        return (typed.values.levels != "")[typed.values.codes]
+    return np.isfinite(typed.values)
+
+
+def make_target(block: Block, typed: Typed, task: str | None, notify: Notify) -> Target:
+    """Every row of `typed` has a label."""
+    column, values = typed.column, typed.values
+    where = f"{block.origin}: the target {column.name!r}"
+    if column.kind == "date" and task is None:
+        raise InputError(f"{where} holds dates. Name another column with --target.")
+    if isinstance(values, Words):
+        target = _word_classes(block, column, where, notify)
+    elif task == "classification" or (task is None and _are_classes(values, column, notify)):
+        _, first, y = np.unique(values, return_index=True, return_inverse=True)
+        _check_count(len(first), where)
+        spelled = as_strings(block.columns[column.name].gather(first))
+        target = Target(column, y.astype(np.int64), [text.strip() for text in spelled])
+    else:
+        target = Target(column, values, [])
+    if target.y.min() == target.y.max():
+        only = f"one class, {target.classes[0]!r}" if target.classes else f"one value, {target.y[0]}"
+        raise InputError(
+            f"{where} has only {only}, so there is nothing to learn. "
+            "Add rows with others, or name another column with --target."
+        )
+    return target
+
+
+def _are_classes(values: np.ndarray, column: Column, notify: Notify) -> bool:
+    if len(np.unique(values[:1000])) > FEW_VALUES or (values != np.floor(values)).any():
+        return False
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) <= FEW_VALUES and counts.min() == 1:
+        notify(
+            f"The target {column.name!r} counts as a number, since {distinct[counts.argmin()]:.0f} "
+            "occurs only once. For classes, pass --task classification."
+        )
+    return len(distinct) <= FEW_VALUES and counts.min() > 1
+
+
+def _word_classes(block: Block, column: Column, where: str, notify: Notify) -> Target:
+    cells = block.columns[column.name]
+    words = to_words(cells, "category", column.keeps_case)
+    _check_count(len(words.levels), where)
+    if len(words.levels) == len(words):
+        raise InputError(f"{where} differs in every row. Name another column with --target.")
+    exact = to_words(cells, "text")
+    spelled: dict[int, str] = {}
+    for text in exact.levels[np.argsort(-exact.counts, kind="stable")]:
+        spelled.setdefault(words.spellings[text], text.strip())
+    order = np.argsort(words.levels)
+    classes = [spelled[position] for position in order]
+    for label in filter(is_gap, classes):
+        notify(f"{label!r} in the target counts as a class. Blank such cells to leave their rows out.")
+    y = np.argsort(order)[words.codes].astype(np.int64)
+    return Target(replace(column, kind="category"), y, classes)
+
+
+def _check_count(n_classes: int, where: str) -> None:
+    if n_classes > limits.MAX_CLASSES:
+        raise InputError(
+            f"{where} has {n_classes:,} classes, and the limit is {limits.MAX_CLASSES:,}. "
+            "Merge rare classes, name another column with --target, or pass --task regression."
+        )
+
+
+def class_positions(classes: Sequence[str], labels: Sequence[str], keeps_case: bool) -> np.ndarray:
+    """Where each label stands among the classes, or -1."""
+    known = {fold(label, keeps_case): i for i, label in enumerate(classes)}
+    for label, i in list(known.items()):
+        meaning = BOOLEANS.get(label) if len(classes) == 2 else None
+        synonyms = [word for word in BOOLEANS if BOOLEANS[word] == meaning]
+        for alias in (*number_aliases(label), *synonyms):
+            known.setdefault(alias, i)
+    return np.array([known.get(fold(label, keeps_case), -1) for label in labels], np.int64)
+
+
+def choose_positive(target: Target, wanted: str | None) -> int | None:
+    """Of two classes, the one that says yes, or else the rarer."""
+    classes = target.classes
+    if wanted is not None:
+        if not classes:
+            raise InputError(
+                f"--positive needs classes, but {target.column.name!r} is a number. "
+                "Leave it out, or pass --task classification."
+            )
+        [position] = class_positions(classes, [str(wanted)], target.column.keeps_case)
+        if position < 0:
+            raise InputError(f"--positive {wanted!r} is no class. {suggest(str(wanted), classes)}")
+        return int(position)
+    if len(classes) != 2:
+        return None
+    for i, label in enumerate(map(fold, classes)):
+        other = fold(classes[1 - i])
+        if label in _POSITIVE_WORDS or (
+            BOOLEANS.get(label) == "true" and (BOOLEANS.get(other) or other == "-1")
+        ):
+            return i
+    return int(2 * target.y.sum() <= len(target.y))
