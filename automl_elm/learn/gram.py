@@ -1,6 +1,6 @@
 """HᵀWH and HᵀWT, summed over blocks of rows. Sums from anywhere can be added or taken away."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from automl_elm.learn.job import BLOCK_ROWS, Rows, blocks
 from automl_elm.learn.linalg import cholesky
+from automl_elm.learn.threads import shares, spread
 
 
 @dataclass
@@ -36,6 +37,9 @@ class Gram:
     def __sub__(self, other: "Gram") -> "Gram":
         return Gram(self.hh - other.hh, self.ht - other.ht, self.n_rows - other.n_rows)
 
+    def take(self, columns: np.ndarray) -> "Gram":
+        return Gram(self.hh[np.ix_(columns, columns)], self.ht[columns], self.n_rows)
+
     def outweighs_float32_rounding(self, ridge: float) -> bool:
         """Whether every eigenvalue of HᵀH + ridge·I is well above the noise of float32 blocks."""
         independent_blocks = max(1.0, self.n_rows / BLOCK_ROWS)
@@ -54,10 +58,34 @@ def accumulate(
     check: Callable[[], None] = lambda: None,
     dtype: DTypeLike | None = None,
 ) -> Gram:
-    gram = Gram.empty(features(rows.x[:0]).shape[1], rows.targets.shape[1])
-    for block in blocks(len(rows)):
-        check()
-        part = rows.take(block)
-        h = features(part.x)
-        gram.add_block(h.astype(dtype or h.dtype, copy=False), part.targets, part.weights)
-    return gram
+    width = features(rows.x[:0]).shape[1]
+
+    def sum_up(share: Rows) -> Gram:
+        gram = Gram.empty(width, rows.targets.shape[1])
+        for block in blocks(len(share)):
+            check()
+            part = share.take(block)
+            h = features(part.x)
+            gram.add_block(h.astype(dtype or h.dtype, copy=False), part.targets, part.weights)
+        return gram
+
+    total, *others = spread(sum_up, [rows.take(share) for share in shares(len(rows), 512)])
+    return sum(others, total)
+
+
+def gram_of(h: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> Gram:
+    """For columns that are already in memory."""
+    return accumulate(lambda block: block, Rows(h, targets, weights))
+
+
+def trusted_columns(
+    features: Callable[[np.ndarray], np.ndarray], parts: Sequence[Rows], ridge: float
+) -> tuple[list[np.ndarray], list[Gram]]:
+    """Each part's columns and Gram, in float64 if so small a ridge would magnify float32's error."""
+    columns = spread(features, [part.x for part in parts])
+    while True:
+        grams = [gram_of(h, p.targets, p.weights) for h, p in zip(columns, parts, strict=True)]
+        is_double = columns[0].dtype == np.float64
+        if is_double or sum(grams[1:], grams[0]).outweighs_float32_rounding(ridge):
+            return columns, grams
+        columns = [h.astype(np.float64) for h in columns]

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from automl_elm.errors import Notify
 from automl_elm.graph import Value
 from automl_elm.learn.recipe import Recipe
 
@@ -65,6 +66,10 @@ class Step:
     scores: np.ndarray  # (held-out rows, K)
     build: Callable[[], Predictor]  # still valid after the path has moved on
 
+    @classmethod
+    def of(cls, point: Point, model: Predictor, job: "Job") -> "Step":
+        return cls(point, model.scores(job.held_out), lambda: model)
+
 
 @dataclass(frozen=True)
 class Job:
@@ -74,6 +79,7 @@ class Job:
     sweep: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # ascending values by field
     check: Callable[[], None] = lambda: None  # called between blocks; raises when time is up
     cache: dict[Any, Any] = field(default_factory=dict)  # shared by jobs on the same rows
+    notify: Notify = lambda message: None  # told when a solver stops before it has converged
 
     def values(self, name: str) -> Sequence[Any]:
         return self.sweep.get(name) or [getattr(self.recipe, name)]

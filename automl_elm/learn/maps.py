@@ -37,12 +37,19 @@ def _sigmoid(h: np.ndarray) -> None:
     h += 0.5
 
 
-ACTIVATIONS: dict[str, tuple[Callable[[np.ndarray], object], str]] = {
-    # name: (in place on an array, ONNX operator)
-    "sigmoid": (_sigmoid, "Sigmoid"),
-    "tanh": (lambda h: np.tanh(h, out=h), "Tanh"),
-    "relu": (lambda h: np.maximum(h, 0, out=h), "Relu"),
-    "sine": (lambda h: np.sin(h, out=h), "Sin"),
+def _gaussian(h: np.ndarray) -> None:
+    h *= -h
+    np.maximum(h, -30, out=h)  # products of smaller numbers are subnormal, and slow
+    np.exp(h, out=h)
+
+
+ACTIVATIONS: dict[str, tuple[Callable[[np.ndarray], object], Callable[[Value], Value]]] = {
+    # name: (in place on an array, in a graph)
+    "sigmoid": (_sigmoid, lambda h: h.op("Sigmoid")),
+    "tanh": (lambda h: np.tanh(h, out=h), lambda h: h.op("Tanh")),
+    "relu": (lambda h: np.maximum(h, 0, out=h), lambda h: h.op("Relu")),
+    "sine": (lambda h: np.sin(h, out=h), lambda h: h.op("Sin")),
+    "gaussian": (_gaussian, lambda h: (-h * h).op("Exp")),
 }
 
 
@@ -66,7 +73,7 @@ class AdditiveNodes:
         ACTIVATIONS[self.activation][0](out)
 
     def emit(self, x: Value) -> Value:
-        return (x @ self.weights + self.offsets).op(ACTIVATIONS[self.activation][1])
+        return ACTIVATIONS[self.activation][1](x @ self.weights + self.offsets)
 
 
 @dataclass(frozen=True)
@@ -157,3 +164,9 @@ MAPS_THAT_STORE_ROWS = {"rbf", "reduced", "nystrom"}
 def draw_layer(recipe: Recipe, x: np.ndarray) -> Layer:
     layer = MAPS[recipe.map](recipe, x, np.random.default_rng(recipe.seed))
     return replace(layer, bias=recipe.bias, n_direct=x.shape[1] if recipe.direct else 0)
+
+
+def draw_separate_nodes(recipe: Recipe, count: int, x: np.ndarray) -> Layer:
+    """A layer from which any nodes can be taken. Nyström's whitening would tie them together."""
+    kind = "reduced" if recipe.map == "nystrom" else recipe.map
+    return draw_layer(replace(recipe, map=kind, L=count), x)

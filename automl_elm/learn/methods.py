@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from automl_elm.learn import cost
+from automl_elm.learn.complex_elm import complex_cost, complex_path
 from automl_elm.learn.cost import Cost, Shape
 from automl_elm.learn.grown import grown_path
 from automl_elm.learn.job import Job, Predictor, Rows, Step
@@ -17,8 +18,14 @@ from automl_elm.learn.logistic import logistic_path
 from automl_elm.learn.maps import MAPS_THAT_STORE_ROWS
 from automl_elm.learn.metric import learn_stretch
 from automl_elm.learn.network import Chain, Transform
+from automl_elm.learn.pruning.incremental import incremental_cost, incremental_path
+from automl_elm.learn.pruning.solver import pruned_cost, pruned_path
+from automl_elm.learn.pseudo_inverse import pseudo_inverse_cost, pseudo_inverse_path
 from automl_elm.learn.recipe import Recipe
 from automl_elm.learn.ridge import ridge_fold_paths, ridge_path
+from automl_elm.learn.robust import robust_cost, robust_path
+from automl_elm.learn.twin.solver import twin_cost, twin_path
+from automl_elm.learn.variants import projected_cost, projected_path, weighted_path
 
 BOTH_TASKS = ("classification", "regression")
 
@@ -41,6 +48,14 @@ METHODS = {
     "logistic": Method(logistic_path, cost.logistic_cost, ("C",), ("classification",), "logits"),
     "kernel": Method(kernel_path, cost.kernel_cost, ("C",), fold_paths=kernel_fold_paths),
     "grown": Method(grown_path, cost.grown_cost, class_scores="logits", grows=True),
+    "twin": Method(twin_path, twin_cost, ("C",), class_scores="planes"),
+    "robust": Method(robust_path, robust_cost, ("C",)),
+    "pruned": Method(pruned_path, pruned_cost, ("L", "C")),
+    "incremental": Method(incremental_path, incremental_cost, ("L",)),
+    "pseudo_inverse": Method(pseudo_inverse_path, pseudo_inverse_cost, ("L",)),
+    "weighted": Method(weighted_path, cost.ridge_cost, ("L", "C"), ("classification",)),
+    "projected": Method(projected_path, projected_cost, ("C",)),
+    "complex": Method(complex_path, complex_cost, ("C",)),
 }
 
 

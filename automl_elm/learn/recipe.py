@@ -31,3 +31,35 @@ class Recipe:
     block: int = 12  # nodes added in a round
     sharpness: float = 0.5  # 0 draws ramps as wide as the data, 1 mostly steps
     logistic: bool = True  # classes get a logistic output layer
+
+    # Solvers that iterate
+    tol: float = 1e-3
+    max_iter: int = 60
+
+    # Twin planes
+    plane_loss: str = "hinge"  # a key of twin.planes.PLANES
+    rule: str = "value"  # a key of twin.rules.RULES
+    push: float = 1.0  # the papers' c: the cost of other classes' rows that come near a plane
+    balance: bool = False  # multiplies `push` by the ratio of a class's rows to the others'
+    epsilon: float = 0.1  # the width that the pinball loss ignores; the shift of a twin bound
+    tau: float = 0.2  # the pinball loss's slope beyond the margin
+    nu: float = 0.5  # the share of rows that may violate a learned margin
+    cap: float = 1.0  # the residual at which the capped and correntropy losses level off
+    margin_mean: float = 0.0  # rewards a large mean margin
+    margin_variance: float = 0.0  # penalises margins that vary
+    smoothness: float = 0.0  # penalises a plane that differs between neighbouring rows
+    fuzzy: bool = False  # rows that lie among other classes cost less
+    plane_nodes: bool = False  # the hidden weights are linear twin planes, not random draws
+    select_inputs: bool = False
+
+    complex_inputs: bool = False  # x holds real parts, then imaginary parts; for solver complex
+
+    # Robust fits
+    robust_loss: str = "huber"  # or bisquare
+
+    # Pruning. L is the most nodes that are kept.
+    pool: int = 400
+    selection: str = "forward"  # a key of pruning.rankings.RANKINGS
+    criterion: str = "none"  # a key of pruning.criteria.CRITERIA, which may keep fewer than L
+    candidates: int = 1  # fresh nodes that compete for each place, where nodes come one by one
+    target_error: float = 0.0  # no node is added once the training RMSE is this low

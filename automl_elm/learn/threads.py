@@ -1,0 +1,58 @@
+"""A thread for each core, each with one BLAS thread. Outside `every_core`, work stays serial.
+
+That is faster than BLAS's own threads: elementwise passes run in parallel too, and the separate
+pools of numpy and scipy do not fight.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, TypeVar
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
+
+_n_threads = ContextVar("n_threads", default=1)  # a new thread starts at 1, so nothing nests
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def every_core(wanted: bool = True) -> Iterator[None]:
+    """Take over as many threads as BLAS is allowed, so that a caller's limits still hold."""
+    allowed = min((library["num_threads"] for library in _blas().info()), default=1)
+    token = _n_threads.set(allowed if wanted else 1)
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _n_threads.reset(token)
+
+
+@contextmanager
+def blas_threads() -> Iterator[None]:
+    """Hand the threads back to BLAS, for one large call."""
+    if _n_threads.get() == 1:
+        yield
+    else:
+        with _blas().limit(limits=_n_threads.get()):
+            yield
+
+
+def shares(n: int, least: int) -> list[slice]:
+    """Equal slices of n rows, one for each thread that would get at least so many."""
+    count = max(1, min(_n_threads.get(), n // least))
+    return [slice(n * at // count, n * (at + 1) // count) for at in range(count)]
+
+
+def spread(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    if min(_n_threads.get(), len(items)) < 2:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(_n_threads.get()) as pool:
+        return list(pool.map(function, items))
