@@ -1,5 +1,6 @@
 """Output files that are either whole or absent."""
 
+import itertools
 import os
 import secrets
 from collections.abc import Iterable, Iterator
@@ -42,6 +43,12 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def unused_path(path: Path) -> Path:
+    """The path itself or, if it is taken, the first free one of `name-2.ext`, `name-3.ext`, ..."""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+    return next(free for free in itertools.chain([path], numbered) if not os.path.lexists(free))
 
 
 def _draft_beside(path: Path) -> Path:

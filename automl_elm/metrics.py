@@ -51,7 +51,9 @@ def f1(answers: Answers) -> float:
     found = answers.per_class(answers.truth, answers.predicted == answers.truth)
     either = answers.per_class(answers.truth) + answers.per_class(answers.predicted)
     scores = 2 * found / np.where(either > 0, either, 1)
-    return float(scores[either > 0].mean() if answers.positive is None else scores[answers.positive])
+    return float(
+        scores[either > 0].mean() if answers.positive is None else scores[answers.positive]
+    )
 
 
 def roc_auc(answers: Answers) -> float:

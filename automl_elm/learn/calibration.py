@@ -33,6 +33,7 @@ class Calibrator:
     kind: str
     slopes: np.ndarray  # (features,)
     offsets: np.ndarray  # (K,)
+    shares_a_score: bool  # two classes, with one column of scores
 
     def __call__(self, scores: np.ndarray) -> np.ndarray:
         """(n, K) probabilities."""
@@ -40,9 +41,9 @@ class Calibrator:
         logits = np.tensordot(self.slopes.astype(features.dtype), features, 1)
         return np.exp(log_softmax(logits + self.offsets.astype(features.dtype)[:, None])).T
 
-    def emit(self, scores: Value, n_scores: int) -> Value:
+    def emit(self, scores: Value) -> Value:
         straight = scores.cast(np.float64)
-        if n_scores == 1:
+        if self.shares_a_score:
             straight = concat([-straight, straight])
         logits = straight * self.slopes[0] + self.offsets
         for sharpness, slope in zip(FEATURES[self.kind], self.slopes[1:], strict=True):
@@ -96,7 +97,9 @@ def fit_calibrator(
         else:
             break
         at, value = at + share * step, lower
-    return Calibrator(kind, np.maximum(at[:n_slopes], 0) / spreads, at[n_slopes:])
+    return Calibrator(
+        kind, np.maximum(at[:n_slopes], 0) / spreads, at[n_slopes:], scores.shape[1] == 1
+    )
 
 
 def _derivatives(

@@ -40,7 +40,9 @@ class Router:
             cut(inside[order[:at]], n_lower, [*sides, side])
             cut(inside[order[at:]], n_cells - n_lower, [*sides, side + 1])
 
-        cut(np.arange(len(x)), min(len(x), int(np.ceil(len(x) * OVERLAP / size))), [])
+        n_cells = min(len(x), int(np.ceil(len(x) * OVERLAP / size)))
+        size = min(size, int(np.ceil(len(x) * OVERLAP / n_cells)))
+        cut(np.arange(len(x)), n_cells, [])
         walls = np.zeros((len(normals), len(bounds)), x.dtype)
         for cell, sides in enumerate(bounds):
             walls[sides, cell] = 1

@@ -112,7 +112,9 @@ class _SquaresFit:
     def improve(self) -> np.ndarray:
         """Solves for a correction, which also mends the rounding of earlier rounds."""
         columns, beta = self.system.columns, _padded(self.beta, self.system.size)
-        self.beta = beta + self.system.solve(columns @ self.residuals().T - self.system.ridge * beta)
+        self.beta = beta + self.system.solve(
+            columns @ self.residuals().T - self.system.ridge * beta
+        )
         self.errors = self.rows.targets.T - self.beta.T.astype(columns.dtype) @ columns
         return self.beta
 
@@ -131,7 +133,12 @@ class _LogisticFit:
     def improve(self) -> np.ndarray:
         system = self.system
         self.beta, self.loss = newton_step(
-            system.columns, _padded(self.beta, system.size), self.loss, system.ridge, system.solve, 3
+            system.columns,
+            _padded(self.beta, system.size),
+            self.loss,
+            system.ridge,
+            system.solve,
+            3,
         )
         if system.size == 1 or system.size > 1.25 * system.reweighed_at:
             system.reweigh(self.loss.curvature())

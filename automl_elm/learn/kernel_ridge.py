@@ -3,14 +3,14 @@
 L is the most rows in one solve. A larger table is cut into overlapping cells, each solved exactly.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from automl_elm.learn.cells import Cells, Router
-from automl_elm.learn.job import Job, Rows, Step
+from automl_elm.learn.job import Job, Predictor, Rows, Step
 from automl_elm.learn.kernels import KernelNodes
 from automl_elm.learn.linalg import cholesky, invert_triangle, solve
 from automl_elm.learn.maps import Layer, kernel_nodes
@@ -20,6 +20,7 @@ from automl_elm.learn.network import Network
 def kernel_path(job: Job) -> Iterator[Step]:
     rows, costs = job.rows, job.values("C")
     nodes = kernel_nodes(job.recipe, rows.x, rows.x)
+    build: Callable[[int], Predictor]
     if len(rows) <= job.recipe.L:
         whole = _solve_all(job, nodes, rows)
         scores, build = whole.scores(job.held_out), partial(_one_of, whole, len(costs))

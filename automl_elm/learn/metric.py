@@ -106,7 +106,9 @@ def learn_stretch(job: Job) -> Stretch:
         noise = stretch.noise / rows.weights_or_ones[batch]
         u = stretch(rows.x[batch])
         try:
-            by_u, by_noise = likelihood_gradient(u - u.mean(axis=0), targets[batch], noise, power, recipe.metric_loss)
+            by_u, by_noise = likelihood_gradient(
+                u - u.mean(axis=0), targets[batch], noise, power, recipe.metric_loss
+            )
         except np.linalg.LinAlgError:
             overall.values[1] += 1
             continue

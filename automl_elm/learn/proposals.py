@@ -79,7 +79,9 @@ class Proposer:
         below, above = ascending.searchsorted([value - 1e-3, value + 1e-3])
         if above < len(ascending):
             return value, ascending[above]
-        return (ascending[below - 1], value) if below else (self.lowest[column], self.highest[column])
+        return (
+            (ascending[below - 1], value) if below else (self.lowest[column], self.highest[column])
+        )
 
 
 def _gains(
@@ -103,6 +105,8 @@ def _best_unlike(gains: np.ndarray, inputs: np.ndarray, n: int) -> tuple[np.ndar
     parent, ramp = parent[firsts], ramp[firsts]
     grouped = np.argsort(inputs[ramp], kind="stable")
     repeats = np.empty(len(ramp))
-    repeats[grouped] = np.arange(len(ramp)) - inputs[ramp][grouped].searchsorted(inputs[ramp][grouped])
+    repeats[grouped] = np.arange(len(ramp)) - inputs[ramp][grouped].searchsorted(
+        inputs[ramp][grouped]
+    )
     best = np.argsort(-gains[parent, ramp] / (1 + 0.3 * repeats), kind="stable")[:n]
     return parent[best], ramp[best]

@@ -19,17 +19,18 @@ class Recipe:
 
     # Steps before the hidden layer that learn from the labels
     level_means: bool = False
+    steps: int = 0  # ramps that each input is spread over
     metric: str = "none"  # none, diagonal or full
     metric_steps: int = 60
     metric_rows: int = 384  # rows in each step
     metric_rate: float = 0.15
     metric_turn: float = 0.1
-    metric_loss: str = "likelihood"
+    metric_loss: str = "loo"
 
     # Growing
     depth: int = 3
     block: int = 12  # nodes added in a round
-    sharpness: float = 0.5  # 0 draws ramps as wide as the data, 1 mostly steps
+    sharpness: float = 0.9  # 0 draws ramps as wide as the data, 1 mostly steps
     logistic: bool = True  # classes get a logistic output layer
 
     # Solvers that iterate

@@ -51,7 +51,9 @@ class Warp:
     def __call__(self, y: np.ndarray) -> np.ndarray:
         if self.transform == "none":
             return y
-        return self.units.standardise((np.log if self.transform == "log" else np.sqrt)(y - self.origin))
+        return self.units.standardise(
+            (np.log if self.transform == "log" else np.sqrt)(y - self.origin)
+        )
 
     def undo(self, scores: np.ndarray) -> np.ndarray:
         if self.transform == "none":
@@ -77,7 +79,7 @@ class Line:
     def __call__(self, scores: np.ndarray) -> np.ndarray:
         return self.warp.undo(scores) * self.slope + self.intercept
 
-    def emit(self, scores: Value, n_scores: int = 1) -> Value:
+    def emit(self, scores: Value) -> Value:
         return self.warp.emit_undo(scores.cast(np.float64)) * self.slope + self.intercept
 
 

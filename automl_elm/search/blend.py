@@ -21,7 +21,7 @@ _MARGIN = 5e-4  # the share of the loss that each further member must save, to p
 class Candidate:
     index: int
     name: str  # its entry in the search space
-    loss: float  # by the user's metric
+    loss: tuple[float, float]  # by the user's metric, then by the smooth loss to break ties
     evidence: np.ndarray  # see Judge.evidence
     predictions: np.ndarray
     nested: np.ndarray
@@ -30,7 +30,7 @@ class Candidate:
 @dataclass(frozen=True)
 class Rules:
     may_blend: bool = True
-    fits: Callable[[list[int]], bool] = lambda members: True  # within size and latency limits
+    fits: Callable[[list[int]], bool] = lambda members: len(members) <= MOST_MEMBERS
 
 
 def shortlist(candidates: list[Candidate]) -> list[Candidate]:
@@ -60,11 +60,10 @@ def select_blend(
         members = [indices[at] for at in np.flatnonzero(votes)]
         losses = judge.row_losses((total + evidence) / np.float32(n_votes)) @ weights
         losses = losses * (1 + _MARGIN * (len(members) + (votes == 0)))
-        has_room = len(members) < MOST_MEMBERS
         chosen = next(
             at
             for at in losses.argsort(kind="stable")
-            if votes[at] or not members or (has_room and fits([*members, indices[at]]))
+            if votes[at] or not members or fits([*members, indices[at]])
         )
         votes[chosen] += 1
         total = total + evidence[chosen]
@@ -84,10 +83,10 @@ def choose(judge: Judge, candidates: list[Candidate], rules: Rules) -> Choice:
     """`candidates` are a shortlist, the best first."""
     single = {candidates[0].index: 1.0}
     if not rules.may_blend:
-        return Choice(single, single, candidates[0].loss)
+        return Choice(single, single, candidates[0].loss[0])
     evidence = np.array([candidate.evidence for candidate in candidates])
     blend = select_blend(judge, evidence, [c.index for c in candidates], rules.fits)
     loss = judge.loss(mix(blend, {c.index: c.predictions for c in candidates}))
-    if len(blend) > 1 and loss <= candidates[0].loss:
+    if len(blend) > 1 and loss <= candidates[0].loss[0]:
         return Choice(blend, blend, loss)
-    return Choice(single, blend, candidates[0].loss)
+    return Choice(single, blend, candidates[0].loss[0])

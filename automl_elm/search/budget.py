@@ -1,6 +1,7 @@
 """What a search may spend, and trials cut to fit it."""
 
 import math
+import statistics
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -31,6 +32,11 @@ class Budget:
     @property
     def trial_seconds(self) -> float:
         return _TRIAL_SHARE * self.seconds
+
+    @property
+    def slowness(self) -> float:
+        """How much slower than predicted this machine has been, if at all."""
+        return math.exp(max(0.0, statistics.median(self._slowness[None] or [0.0])))
 
     def left(self) -> float:
         """Seconds until the workers must be done."""
@@ -89,5 +95,9 @@ def with_nodes(spec: Spec, most: int) -> Spec:
     if spec.largest_size <= most:
         return spec
     share = most / spec.largest_size
-    sizes = {"L": sorted({max(1, int(n * share)) for n in spec.sweep["L"]})} if "L" in spec.sweep else {}
+    sizes = (
+        {"L": sorted({max(1, int(n * share)) for n in spec.sweep["L"]})}
+        if "L" in spec.sweep
+        else {}
+    )
     return Spec(spec.name, {**spec.params, "L": most}, {**spec.sweep, **sizes})

@@ -55,7 +55,9 @@ def _choose_again(
 ) -> Shares:
     indices = [candidate.index for candidate in candidates]
     if blended:
-        return select_blend(judge, np.array([c.evidence[rows] for c in candidates]), indices, rules.fits)
+        return select_blend(
+            judge, np.array([c.evidence[rows] for c in candidates]), indices, rules.fits
+        )
     metric = judge.metric
     if metric.name in ("log_loss", "rmse", "mae", "r2"):  # these rank as the smooth loss does
         losses = [judge.row_losses(c.evidence[rows]) @ judge.weights for c in candidates]

@@ -73,14 +73,19 @@ class Judge:
         if self.units:
             truth, predicted = self.units.restore(self.truth), self.units.restore(predictions[:, 0])
         else:
-            truth, predicted = self.truth, (predictions if favour is None else predictions * favour).argmax(1)
+            truth, predicted = (
+                self.truth,
+                (predictions if favour is None else predictions * favour).argmax(1),
+            )
         return Answers(truth, predicted, self.weights, predictions, self.positive)
 
     def fit_favour(self, predictions: np.ndarray) -> np.ndarray | None:
         """The threshold for two classes; for more, how far to favour the rare ones."""
         if not self.metric.has_threshold:
             return None
-        rarity = -np.log(np.bincount(self.truth, self.weights, self.n_classes) + self.weights.mean())
+        rarity = -np.log(
+            np.bincount(self.truth, self.weights, self.n_classes) + self.weights.mean()
+        )
         logs = [rarity * power for power in np.linspace(0, 1.2, 7)]
         if self.n_classes == 2:
             middle = (rarity[1] - rarity[0]) / 2

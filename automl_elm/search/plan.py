@@ -82,7 +82,9 @@ def copies(problem: Problem) -> np.ndarray:
     columns = [column for name in names for column in problem.blocks[name].T]
     key = np.zeros(n, np.uint64)
     for column in columns:
-        key = (key ^ (key >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15) + column.view(np.uint32)
+        key = (key ^ (key >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15) + column.view(
+            np.uint32
+        )
     _, first, group = np.unique(key, return_index=True, return_inverse=True)
     if len(first) == n:
         return np.arange(n)
@@ -124,7 +126,9 @@ def _deal(
     _, first, sizes = np.unique(groups, return_index=True, return_counts=True)
     strata = problem.y[first] if problem.n_classes else np.zeros(len(first))
     fold_of = np.empty(len(first), np.intp)
-    fold_of[np.lexsort([random.random(len(first)), -sizes, strata])] = np.arange(len(first)) % n_folds
+    fold_of[np.lexsort([random.random(len(first)), -sizes, strata])] = (
+        np.arange(len(first)) % n_folds
+    )
     return fold_of[groups]
 
 

@@ -43,7 +43,9 @@ class Problem:
         return not self.n_classes and np.mean(self.units.standardise(self.y) ** 3) > 0.5
 
     def warp(self, transform: str) -> Warp:
-        return Warp.of(transform, self.units.standardise(self.y), -self.units.centre / self.units.spread)
+        return Warp.of(
+            transform, self.units.standardise(self.y), -self.units.centre / self.units.spread
+        )
 
     def block_names(self, encoding: str, level_means: bool = False) -> list[str]:
         wanted = [*encoding.split("+"), "flags", *(["codes"] if level_means else [])]

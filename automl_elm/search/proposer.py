@@ -39,7 +39,7 @@ class Ticket:
 @dataclass(frozen=True)
 class Result:
     spec: Spec
-    loss: float  # infinite if it did not finish, or breaks a limit
+    loss: float  # infinite if it did not finish
     is_useful: bool  # a member of the best blend so far
 
 
@@ -57,7 +57,9 @@ class Proposer:
         following = 1 + max((t.start for t in earlier if t.start is not None), default=-1)
         contenders = self._contenders(results, _STARTS_WITHIN)
         for place, start in list(enumerate(self.starts))[following:]:
-            if start.name in contenders and (spec := self._started(start, earlier, results, random)):
+            if start.name in contenders and (
+                spec := self._started(start, earlier, results, random)
+            ):
                 yield Ticket(spec, place)
         for _ in range(3):
             is_open = index % 10 == 0
@@ -83,7 +85,10 @@ class Proposer:
         finished = [r for r in results if r.spec.name == start.name and r.loss < np.inf]
         before = [ticket.spec for ticket in earlier if ticket.spec.name == start.name]
         base = min(finished, key=lambda r: r.loss).spec if finished else next(iter(before), None)
-        inherited, wanted = _inside(entry, base.params if base else {}), _inside(entry, start.params)
+        inherited, wanted = (
+            _inside(entry, base.params if base else {}),
+            _inside(entry, start.params),
+        )
         if base and start.params and wanted.items() <= inherited.items():
             return None
         return self._completed(start.name, inherited | wanted, results, random)
@@ -101,7 +106,9 @@ class Proposer:
         sweep = {key: _neighbours(key, entry, params, steps) for key, steps in entry.sweep.items()}
         # Grown models gain from being averaged over seeds. The rest share theirs, and their caches.
         grows = Spec(name, params).method.grows
-        return Spec(name, {"seed": int(random.integers(2**31)) if grows else self.seed, **params}, sweep)
+        return Spec(
+            name, {"seed": int(random.integers(2**31)) if grows else self.seed, **params}, sweep
+        )
 
 
 def _suited(entry: Entry, problem: Problem) -> Entry:
@@ -117,8 +124,12 @@ def _suited(entry: Entry, problem: Problem) -> Entry:
 def _every_family_first(space: Space) -> list[Start]:
     started = {start.name for start in space.starts}
     starts = [*space.starts, *(Start(name, {}) for name in space.entries if name not in started)]
-    firsts = {space.entries[start.name].family: at for at, start in reversed(list(enumerate(starts)))}
-    return [starts[at] for at in sorted(range(len(starts)), key=lambda at: at not in firsts.values())]
+    firsts = {
+        space.entries[start.name].family: at for at, start in reversed(list(enumerate(starts)))
+    }
+    return [
+        starts[at] for at in sorted(range(len(starts)), key=lambda at: at not in firsts.values())
+    ]
 
 
 def _inside(entry: Entry, params: Mapping[str, Any]) -> Params:
@@ -127,7 +138,9 @@ def _inside(entry: Entry, params: Mapping[str, Any]) -> Params:
     for name, value in params.items():
         choices = entry.params.get(name, [])
         if isinstance(choices, Range):
-            kept[name] = (int if is_whole(name) else float)(min(max(value, choices.low), choices.high))
+            kept[name] = (int if is_whole(name) else float)(
+                min(max(value, choices.low), choices.high)
+            )
         elif value in choices:
             kept[name] = value
     return kept

@@ -1,8 +1,9 @@
 """Search spaces: the YAML files, validated, with their includes resolved."""
 
+import json
 import typing
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -95,11 +96,24 @@ class Space:
         entries = {name: entry for name, entry in self.entries.items() if keep(name, entry)}
         return Space(entries, tuple(start for start in self.starts if start.name in entries))
 
+    def without(self, param: str) -> "Space":
+        """With a parameter left at its default in every entry."""
+        entries = {
+            name: replace(entry, params={k: v for k, v in entry.params.items() if k != param})
+            for name, entry in self.entries.items()
+        }
+        return Space(entries, self.starts)
+
+    def fingerprint(self) -> str:
+        return json.dumps(asdict(self), default=dict)
+
     def narrowed(self, allows: Callable[[Recipe], bool]) -> "Space":
         """Without the choices, and so perhaps the entries, that would break a rule for recipes."""
         entries = {}
         for name, entry in self.entries.items():
-            lists = {k: v for k, v in entry.params.items() if isinstance(v, list) and hasattr(Recipe, k)}
+            lists = {
+                k: v for k, v in entry.params.items() if isinstance(v, list) and hasattr(Recipe, k)
+            }
             fixed = Recipe(**{key: values[0] for key, values in lists.items() if len(values) == 1})
             kept = {
                 key: [value for value in values if allows(replace(fixed, **{key: value}))]
@@ -175,12 +189,18 @@ def _entry(given: _Entry, place: str) -> Entry:
         name: _choices(name, choices, f"{place}.params.{name}")
         for name, choices in {**(preset.params if preset else {}), **given.params}.items()
     }
-    methods = [METHODS[solver] for solver in typing.cast(list[str], params.get("solver", ["ridge"]))]
+    methods = [
+        METHODS[solver] for solver in typing.cast(list[str], params.get("solver", ["ridge"]))
+    ]
     for name, multiples in given.sweep.items():
         if not all(name in method.sweeps for method in methods):
-            raise InputError(f"Search space {place}.sweep: its solver cannot sweep {name!r}. Remove it.")
+            raise InputError(
+                f"Search space {place}.sweep: its solver cannot sweep {name!r}. Remove it."
+            )
         if not multiples or not all(0 < multiple < float("inf") for multiple in multiples):
-            raise InputError(f"Search space {place}.sweep.{name}: give a list of multiples above 0.")
+            raise InputError(
+                f"Search space {place}.sweep.{name}: give a list of multiples above 0."
+            )
     limits = [method.tasks for method in methods] + ([preset.tasks] if preset else [])
     tasks = tuple(task for task in given.tasks if all(task in allowed for allowed in limits))
     sampler = _known(given.sampler, SAMPLERS, f"{place}.sampler")

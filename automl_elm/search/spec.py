@@ -65,9 +65,15 @@ class Spec:
     def trial_cost(self, problem: Problem, plan: Plan) -> Cost:
         fold, n_folds = plan.folds[0], len(plan.folds)
         one = self.fit_cost(problem, len(fold.train), len(fold.valid))
-        n_fits = min(n_folds, 3 if self.recipe.solver == "ridge" else 5) if self.shares_work(plan) else n_folds
+        n_fits = (
+            min(n_folds, 3 if self.recipe.solver == "ridge" else 5)
+            if self.shares_work(plan)
+            else n_folds
+        )
         shape = self.shape(problem, 0)
         cells = len(plan.scored) * max(problem.n_classes, 1)
         n_points = 60 if self.method.grows else shape.n_costs * shape.n_sizes
         judging = cells * (10 * n_points + (1500 if problem.n_classes else 100)) * PASS
-        return Cost(one.seconds * n_fits + judging + 0.01, one.bytes + cells * (12 * n_points + 100))
+        return Cost(
+            one.seconds * n_fits + judging + 0.01, one.bytes + cells * (12 * n_points + 100)
+        )

@@ -12,6 +12,7 @@ import numpy as np
 from automl_elm.learn import methods
 from automl_elm.learn.job import Job, Predictor, Step
 from automl_elm.learn.network import Average
+from automl_elm.learn.online import fit_online
 from automl_elm.learn.targets import Warp
 from automl_elm.search.judge import Head, Judge
 from automl_elm.search.plan import Plan
@@ -33,6 +34,7 @@ class Context:
 
     problem: Problem
     plan: Plan
+    updatable: bool = False  # the final model keeps its sums, for `update`
     caches: dict[Any, dict[Any, Any]] = field(default_factory=dict)  # saves time, changes nothing
 
 
@@ -74,6 +76,29 @@ def run(context: Context, spec: Spec, limits: Limits) -> Outcome:
     return replace(outcome, seconds=time.perf_counter() - started)
 
 
+def run_to_the_end(context: Context, spec: Spec, limits: Limits) -> Outcome:
+    """A trial and its final model at once, for a search that must measure every model's file."""
+    outcome = run(context, spec, limits)
+    if outcome.state == "finished" and not is_final(outcome, context):
+        return replace(outcome, model=refit(context, outcome.spec) or outcome.model)
+    return outcome
+
+
+def is_final(outcome: Outcome, context: Context) -> bool:
+    """Whether a refit would give nothing better than the model that the folds left."""
+    is_whole = outcome.spec["rows"] >= len(context.problem)
+    return outcome.model is not None and is_whole and _averages(outcome.spec, context.plan)
+
+
+def refit_share(spec: Spec, context: Context) -> float:
+    """The time of the final fit as a multiple of the trial's."""
+    problem, plan = context.problem, context.plan
+    if _averages(spec, plan):
+        return 0.0
+    single = replace(spec, sweep={}).fit_cost(problem, len(problem))
+    return single.seconds / spec.trial_cost(problem, plan).seconds
+
+
 def refit(context: Context, spec: Spec, deadline: float = math.inf) -> Fitted | None:
     """The spec's final model, or None if that fails or takes too long."""
     problem, plan, check = context.problem, context.plan, _checker(deadline)
@@ -81,7 +106,8 @@ def refit(context: Context, spec: Spec, deadline: float = math.inf) -> Fitted | 
     samples, names = [sample[: spec["rows"]] for sample in samples], spec.block_names(problem)
     try:
         rows = (problem.rows(names, spec["target"], sample) for sample in samples)
-        return _combined([methods.fit(spec.recipe, each, check) for each in rows], samples)
+        fit = fit_online if context.updatable else methods.fit
+        return _combined([fit(spec.recipe, each, check) for each in rows], samples)
     except (OutOfTime, MemoryError, np.linalg.LinAlgError):
         return None
 
@@ -189,7 +215,7 @@ class _Trial:
         return bool(behind.mean() > behind.std() / math.sqrt(len(behind)))
 
     def _model(self, steps: tuple[Step, ...]) -> Fitted | None:
-        if self.spec.shares_work(self.plan):
+        if self.spec.shares_work(self.plan) or self.context.updatable:
             return None
         kept = slice(None) if _averages(self.spec, self.plan) else slice(-1, None)
         samples = [fold.train[: self.spec["rows"]] for fold in self.plan.folds[kept]]

@@ -40,14 +40,20 @@ class _Worker:
             [sys.executable, "-P", "-m", "automl_elm.search.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, **_ENVIRONMENT, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env={
+                **os.environ,
+                **_ENVIRONMENT,
+                "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+            },
             start_new_session=True,  # Ctrl-C is for the coordinator to handle
         )
 
     def call(self, context: Any, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         assert self.process.stdin and self.process.stdout
         try:
-            pickle.dump((None if self.has_context else context, function, arguments), self.process.stdin, 5)
+            pickle.dump(
+                (None if self.has_context else context, function, arguments), self.process.stdin, 5
+            )
             self.process.stdin.flush()
             self.has_context = True
             return pickle.load(self.process.stdout)

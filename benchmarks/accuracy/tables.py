@@ -85,7 +85,10 @@ SUITES = {
         "wages": numbers("r", "Ecdat/Wages", "lwage"),
         "flights": numbers("r", "openintro/nycflights", "dep_delay", drop=("arr_delay", "tailnum")),
         "bikes": numbers(
-            "common", "boom_bikes/day.csv", "cnt", drop=("instant", "dteday", "casual", "registered")
+            "common",
+            "boom_bikes/day.csv",
+            "cnt",
+            drop=("instant", "dteday", "casual", "registered"),
         ),
     },
 }

@@ -1,0 +1,143 @@
+"""The trial log: append-only, and the truth that Optuna and MLflow follow.
+
+A file is a run of frames: length, CRC-32, then JSON and raw float32 arrays. A frame that a crash
+tore is cut off when the log is opened again. Reading runs no code from the file.
+"""
+
+import json
+import struct
+import zlib
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from automl_elm.errors import InputError
+from automl_elm.learn.calibration import Calibrator
+from automl_elm.learn.targets import Line, Units, Warp
+from automl_elm.search.judge import Head
+from automl_elm.search.proposer import Ticket
+from automl_elm.search.record import TrialRecord
+from automl_elm.search.spec import Spec
+from automl_elm.search.trial import Outcome
+
+FORMAT_VERSION = 1
+_PREFIX = struct.Struct("<QI")
+
+
+@dataclass(frozen=True)
+class Logged:
+    number: int  # in MLflow
+    index: int | None  # in the search; None for a blend or an interrupted trial, which are redone
+    started_at: float
+    ticket: Ticket
+    outcome: Outcome
+
+    @property
+    def record(self) -> TrialRecord:
+        spec, outcome = self.outcome.spec, self.outcome
+        metrics = {**outcome.metrics, "fit_seconds": outcome.seconds}
+        return TrialRecord(
+            self.number,
+            spec.name,
+            outcome.state,
+            self.started_at,
+            spec.params,
+            metrics,
+            outcome.path,
+            outcome.note,
+        )
+
+
+class TrialLog:
+    def __init__(self, stream: BinaryIO, header: dict[str, Any], trials: list[Logged]) -> None:
+        self._stream, self.header, self.trials = stream, header, trials
+        self.failure: OSError | None = None
+
+    @classmethod
+    def create(cls, path: Path, header: dict[str, Any]) -> "TrialLog":
+        """Replaces an earlier log. A search that still writes to that one keeps its own file."""
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.unlink(missing_ok=True)
+            draft = path.with_name(f"{header['search_id']}.part")
+            log = cls(draft.open("xb", buffering=0), header, [])
+            log._write({"format_version": FORMAT_VERSION, **header})
+            draft.replace(path)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write {path}: {error.strerror}. Run `tune` in a folder that you can write to."
+            ) from error
+        return log
+
+    @classmethod
+    def reopen(cls, path: Path) -> "TrialLog | None":
+        content = path.read_bytes() if path.exists() else b""
+        frames = list(_frames(content))
+        if not frames:
+            return None
+        header = frames[0][0]
+        if header["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format version {header['format_version']}. Upgrade automl-elm, or "
+                "leave out --resume to start afresh."
+            )
+        stream = path.open("ab", buffering=0)
+        stream.truncate(frames[-1][2])
+        return cls(stream, header, [_logged(fields, arrays) for fields, arrays, _ in frames[1:]])
+
+    def append(self, logged: Logged) -> None:
+        self.trials.append(logged)
+        outcome = replace(logged.outcome, model=None, predictions=np.empty(0), nested=np.empty(0))
+        arrays = np.stack([logged.outcome.predictions, logged.outcome.nested])
+        self._write({**asdict(replace(logged, outcome=outcome)), "shape": arrays.shape}, arrays)
+
+    def _write(self, fields: dict[str, Any], arrays: np.ndarray | None = None) -> None:
+        """A full disk ends the writing, not the search."""
+        text = json.dumps(fields, default=lambda array: array.tolist()).encode()
+        body = text + b"\n" + (b"" if arrays is None else arrays.astype("<f4").tobytes())
+        try:
+            if self.failure is None:
+                self._stream.write(_PREFIX.pack(len(body), zlib.crc32(body)) + body)
+        except OSError as error:
+            self.failure = error
+
+    def close(self) -> None:
+        self._stream.close()
+
+
+def _frames(content: bytes) -> Iterator[tuple[dict[str, Any], bytes, int]]:
+    """Each whole frame's fields and arrays, and where it ends."""
+    end = 0
+    while end + _PREFIX.size <= len(content):
+        length, checksum = _PREFIX.unpack_from(content, end)
+        body = content[end + _PREFIX.size : end + _PREFIX.size + length]
+        if not body or len(body) < length or zlib.crc32(body) != checksum:
+            return
+        end += _PREFIX.size + length
+        text, _, arrays = body.partition(b"\n")
+        yield json.loads(text), arrays, end
+
+
+def _logged(fields: dict[str, Any], arrays: bytes) -> Logged:
+    predictions, nested = np.frombuffer(arrays, "<f4").reshape(fields.pop("shape"))
+    ticket, outcome = fields["ticket"], fields["outcome"]
+    outcome |= {"spec": Spec(**outcome["spec"]), "head": _head(outcome["head"])}
+    outcome |= {"predictions": predictions, "nested": nested}
+    rebuilt: dict[str, Any] = {
+        "ticket": Ticket(Spec(**ticket["spec"]), ticket["start"]),
+        "outcome": Outcome(**outcome),
+    }
+    return Logged(**fields | rebuilt)
+
+
+def _head(fields: dict[str, Any] | None) -> Head | None:
+    if fields is None:
+        return None
+    if "warp" not in fields:
+        slopes, offsets = np.array(fields["slopes"]), np.array(fields["offsets"])
+        return Calibrator(fields["kind"], slopes, offsets, fields["shares_a_score"])
+    warp = fields["warp"] | {"units": Units(**fields["warp"]["units"])}
+    return Line(Warp(**warp), fields["slope"], fields["intercept"])

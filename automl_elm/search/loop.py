@@ -1,0 +1,246 @@
+"""The search: keeps the workers busy with trials, then with the final fits of the best."""
+
+import itertools
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, replace
+from typing import Any
+
+from automl_elm.search import trial
+from automl_elm.search.budget import Budget, with_nodes, with_rows
+from automl_elm.search.footprint import Footprint
+from automl_elm.search.log import Logged, TrialLog
+from automl_elm.search.proposer import Proposer, Ticket
+from automl_elm.search.spec import Spec
+from automl_elm.search.standings import Standings
+from automl_elm.search.trial import Context, Fitted, Limits, Outcome
+from automl_elm.search.workers import WorkerLost, Workers
+
+_GAIN = 0.002  # a smaller share of the loss does not count as an improvement
+_TRIALS_WITHOUT_GAIN = 12
+
+
+@dataclass(frozen=True)
+class Hooks:
+    on_trial: Callable[[Logged], None]
+    on_tick: Callable[[], None]  # called several times a second; may raise
+    is_interrupted: Callable[[], bool]
+    measure: Callable[[Outcome], Footprint]  # of a single model's exported file
+
+
+@dataclass(frozen=True)
+class _Running:
+    index: int
+    number: int | None  # None for a final fit
+    started_at: float
+    seconds: float  # expected, with the final fit that it may earn
+
+
+class Search:
+    def __init__(
+        self,
+        context: Context,
+        proposer: Proposer,
+        standings: Standings,
+        budget: Budget,
+        workers: Workers,
+        log: TrialLog,
+        hooks: Hooks,
+    ) -> None:
+        self.context, self.proposer, self.standings = context, proposer, standings
+        self.budget, self.workers, self.log, self.hooks = budget, workers, log, hooks
+        self.problem, self.plan = context.problem, context.plan
+        self.models: dict[int, Fitted | None] = {}  # final ones, by index; None while being fitted
+        self.ending = ""  # why no more trials are started
+        self._tickets: dict[int, Ticket] = {}
+        self._running: dict[Future[Any], _Running] = {}
+        self._gained = (math.inf, 0, time.perf_counter())  # the loss, after how many trials, when
+        self._began = time.perf_counter()
+        for logged in log.trials:
+            hooks.on_trial(logged)
+            if logged.index is not None:
+                self._tickets[logged.index] = logged.ticket
+                standings.add(logged.index, logged.outcome)
+
+    def run(self) -> None:
+        """Afterwards every member of the standings' winner has a model."""
+        while True:
+            if self.hooks.is_interrupted() and self.ending != "interrupted":
+                self.ending = "interrupted"
+                self.workers.interrupt()
+                self._collect(wait(self._running).done)
+            while len(self._running) < self.workers.count and self._start_something():
+                pass
+            if not self._running:
+                return
+            self._collect(wait(self._running, 0.05, FIRST_COMPLETED).done)
+            self.hooks.on_tick()
+
+    def next_number(self) -> int:
+        taken = {t.number for t in self.log.trials} | {r.number for r in self._running.values()}
+        return next(number for number in itertools.count() if number not in taken)
+
+    def _start_something(self) -> bool:
+        index = next(index for index in itertools.count() if index not in self._tickets)
+        self.ending = self.ending or self._reason_to_end(index)
+        if self.ending:
+            return self._start_final_fit()
+        # Without a clock, trial k sees just the trials up to k − jobs, however they are timed.
+        up_to = index - self.workers.count if self.budget.deadline is None else math.inf
+        if up_to < math.inf and any(running.index <= up_to for running in self._running.values()):
+            return False
+        if not self._start_trial(index, up_to):
+            self.ending = "time"
+        return True
+
+    def _reason_to_end(self, index: int) -> str:
+        if self.budget.n_trials is not None:
+            return "trials" if index >= self.budget.n_trials else ""
+        _, n_then, then = self._gained
+        stale = time.perf_counter() - then
+        has_waited = stale > max(
+            self.budget.patience * self.budget.seconds, 0.5 * (then - self._began)
+        )
+        has_tried = len(self.standings.outcomes) - n_then >= _TRIALS_WITHOUT_GAIN
+        is_past_starts = index > 0 and self._tickets[index - 1].start is None
+        return "plateau" if has_waited and has_tried and is_past_starts else ""
+
+    def _start_trial(self, index: int, up_to: float) -> bool:
+        budget, standings = self.budget, self.standings
+        spare, is_first = self._spare_seconds(), not self._running and not standings.table().choice
+        if spare <= 0 and (not is_first or len(self._tickets) > 10):
+            return False
+        earlier = [self._tickets[at] for at in range(index)]
+        for ticket in self.proposer.proposals(index, earlier, standings.results(up_to)):
+            spec = self._within_limits(ticket.spec, up_to)
+            seconds = min(budget.trial_seconds, max(spare / 2, 0.02) if is_first else math.inf)
+            spec = budget.cut_trial(spec, self.problem, self.plan, seconds)
+            # A growing model ends when told to, so it only needs the time for a useful size.
+            least = with_nodes(spec, 200) if spec.method.grows else spec
+            needed = budget.expected(spec, least.trial_cost(self.problem, self.plan))
+            refit_share = trial.refit_share(least, self.context)
+            if is_first or needed * (1 + refit_share) <= spare:
+                break
+        else:
+            return False
+        has_clock = budget.deadline is not None
+        aim = min(seconds, 0.9 * spare / (1 + refit_share)) if has_clock else math.inf
+        families = {
+            outcome.spec["family"] for at, outcome in standings.outcomes.items() if at <= up_to
+        }
+        leader = standings.leader_losses(up_to, len(self.plan.folds[0].valid))
+        limits = Limits(
+            aim,
+            math.inf if is_first else budget.left(),
+            leader if spec["family"] in families else None,
+        )
+        job = trial.run_to_the_end if standings.limit.is_limited else trial.run
+        self._tickets[index] = replace(ticket, spec=spec)
+        needed = max(needed, 0.7 * aim) if spec.method.grows and has_clock else needed
+        running = _Running(index, self.next_number(), time.time(), needed * (1 + refit_share))
+        self._running[self.workers.submit(job, spec, limits)] = running
+        return True
+
+    def _within_limits(self, spec: Spec, up_to: float) -> Spec:
+        most = self.standings.most_nodes(spec.name, up_to)
+        if most == math.inf:
+            return spec
+        return (with_rows if spec.recipe.solver == "kernel" else with_nodes)(
+            spec, max(4, int(most))
+        )
+
+    def _spare_seconds(self) -> float:
+        """What a new trial and its final fit may take, after all that is already promised."""
+        left, now = self.budget.left(), time.time()
+        running = sum(max(0.0, r.started_at + r.seconds - now) for r in self._running.values())
+        fits = [self._final_fit_seconds(index) for index in self._without_final_model()]
+        return min(left, (left * self.workers.count - running - sum(fits)) * 0.9)
+
+    def _without_final_model(self) -> list[int]:
+        """The winner's members that still need one, the weightiest first."""
+        choice = self.standings.table().choice
+        shares = choice.winner if choice else {}
+        return sorted(shares.keys() - self.models.keys(), key=lambda at: (-shares[at], at))
+
+    def _final_fit_seconds(self, index: int) -> float:
+        spec = self.standings.outcomes[index].spec
+        spec = self.budget.cut_refit(spec, self.problem, self.budget.trial_seconds)
+        return self.budget.expected(spec, spec.fit_cost(self.problem, len(self.problem)))
+
+    def _start_final_fit(self) -> bool:
+        if not (waiting := self._without_final_model()):
+            return False
+        index, budget = waiting[0], self.budget
+        outcome = self.standings.outcomes[index]
+        left = 0.0 if self.ending == "interrupted" else budget.left()
+        spec = outcome.spec
+        if self.context.updatable:  # later updates take every row as seen
+            spec = with_rows(spec, len(self.problem))
+        elif not self.standings.limit.is_limited:  # else it must stay the model that was measured
+            spec = budget.cut_refit(
+                spec, self.problem, left * min(0.9, self.workers.count / len(waiting))
+            )
+        seconds = budget.expected(spec, spec.fit_cost(self.problem, len(self.problem)))
+        if outcome.model and (seconds > left or spec["rows"] <= outcome.model.n_rows):
+            self.models[index] = outcome.model
+            return True
+        self.models[index] = None
+        future = self.workers.submit(trial.refit, spec, left if outcome.model else math.inf)
+        self._running[future] = _Running(index, None, time.time(), seconds)
+        return True
+
+    def _collect(self, futures: set[Future[Any]]) -> None:
+        for future in sorted(futures, key=lambda future: self._running[future].index):
+            running, loss = self._running.pop(future), future.exception()
+            if loss is not None and not isinstance(loss, WorkerLost):
+                raise loss
+            if running.number is None:
+                self._end_final_fit(running.index, None if loss else future.result())
+            else:
+                self._end_trial(
+                    running, running.number, self._lost(running, loss) if loss else future.result()
+                )
+
+    def _lost(self, running: _Running, loss: BaseException) -> Outcome:
+        spec, seconds = self._tickets[running.index].spec, time.time() - running.started_at
+        if self.ending == "interrupted":
+            return Outcome(spec, "stopped", seconds, "interrupted")
+        return Outcome(spec, "failed", seconds, str(loss))
+
+    def _end_final_fit(self, index: int, fitted: Fitted | None) -> None:
+        self.models[index] = fitted or self.standings.outcomes[index].model
+        if self.models[index] is None and self.ending == "interrupted":
+            del self.models[index]  # to be started again
+        elif self.models[index] is None:
+            self.standings.withdraw(index)
+
+    def _end_trial(self, running: _Running, number: int, outcome: Outcome) -> None:
+        index, ticket = running.index, self._tickets[running.index]
+        if outcome.state == "finished":
+            grown = outcome.path.get("path_L") if outcome.spec.method.grows else None
+            ran = with_nodes(ticket.spec, int(grown[-1])) if grown else ticket.spec
+            self.budget.observe(ran, ran.trial_cost(self.problem, self.plan), outcome.seconds)
+            if self.standings.limit.is_limited and outcome.model:
+                outcome, self.models[index] = self._measured(outcome, outcome.model), outcome.model
+            elif trial.is_final(outcome, self.context):
+                self.models[index] = outcome.model
+        counts = outcome.note != "interrupted"
+        logged = Logged(number, index if counts else None, running.started_at, ticket, outcome)
+        self.log.append(logged)
+        self.standings.add(index, outcome)
+        self.hooks.on_trial(logged)
+        if (choice := self.standings.table().choice) and choice.loss < self._gained[0] * (
+            1 - _GAIN
+        ):
+            self._gained = choice.loss, len(self.standings.outcomes), time.perf_counter()
+
+    def _measured(self, outcome: Outcome, model: Fitted) -> Outcome:
+        footprint, recipe = self.hooks.measure(outcome), outcome.spec.recipe
+        sizes = {
+            "file_bytes": footprint.bytes,
+            "latency_seconds": footprint.seconds,
+            "n_nodes": model.n_rows if recipe.solver == "kernel" else recipe.L,
+        }
+        return replace(outcome, metrics=outcome.metrics | sizes)

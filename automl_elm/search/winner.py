@@ -1,0 +1,88 @@
+"""The model that a search ends with, as arrays and as a graph."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from automl_elm.graph import Value, concat
+from automl_elm.learn.bounds import Bounds, fit_bounds
+from automl_elm.search.judge import Head, Judge
+from automl_elm.search.problem import Problem
+from automl_elm.search.spec import Spec
+from automl_elm.search.trial import Context, Fitted
+
+COVERAGE = 0.9
+
+
+@dataclass(frozen=True)
+class Member:
+    spec: Spec
+    model: Fitted
+    head: Head
+    share: float = 1.0
+
+    def predictions(self, problem: Problem, rows: np.ndarray) -> np.ndarray:
+        """In float64 throughout: the reference for the exported file."""
+        x = problem.inputs(self.spec.block_names(problem), rows).astype(np.float64)
+        return self.head(self.model.predictor.scores(x))
+
+    def emit(self, problem: Problem, blocks: Mapping[str, Value], dtype: type) -> Value:
+        x = concat([blocks[name] for name in self.spec.block_names(problem)])
+        return self.head.emit(self.model.predictor.emit(x.cast(dtype)))
+
+
+@dataclass(frozen=True)
+class Winner:
+    members: tuple[Member, ...]
+    favour: np.ndarray | None  # see Judge.answers
+    bounds: Bounds | None
+
+    @classmethod
+    def of(cls, members: list[Member], predictions: np.ndarray, context: Context) -> "Winner":
+        """`predictions` are the members' mixed out-of-fold ones."""
+        problem, judge = context.problem, Judge.of(context.problem, context.plan)
+        if problem.n_classes:
+            return cls(tuple(members), judge.fit_favour(predictions), None)
+        x = problem.inputs(problem.block_names("z"), context.plan.scored)
+        errors = predictions[:, 0] - judge.truth
+        return cls(
+            tuple(members), None, fit_bounds(x, predictions[:, 0], errors, judge.parts, COVERAGE)
+        )
+
+    @property
+    def family(self) -> str:
+        return self.members[0].spec["family"] if len(self.members) == 1 else "blend"
+
+    @property
+    def stores_rows(self) -> bool:
+        return any(member.model.predictor.stores_rows for member in self.members)
+
+    def emit_members(
+        self, problem: Problem, blocks: Mapping[str, Value], doubles: Collection[int]
+    ) -> list[Value]:
+        """Each member's float64 predictions. Those at `doubles` also compute in float64."""
+        return [
+            member.emit(problem, blocks, np.float64 if at in doubles else np.float32)
+            for at, member in enumerate(self.members)
+        ]
+
+    def emit_outputs(
+        self, problem: Problem, blocks: Mapping[str, Value], each: list[Value], labels: np.ndarray
+    ) -> None:
+        graph = each[0].graph
+        first, *others = (v * m.share for v, m in zip(each, self.members, strict=True))
+        mixed = sum(others, first)
+        if self.bounds is None:
+            chosen = (mixed if self.favour is None else mixed * self.favour).argmax(axis=1)
+            graph.output("prediction", graph.constant(labels, labels.dtype).take(chosen))
+            graph.output("probabilities", mixed, ("N", len(labels)))
+            return
+        x = concat([blocks[name] for name in problem.block_names("z")])
+        half, units = self.bounds.emit_half_width(x, mixed), problem.units
+        for name, value in {
+            "prediction": mixed,
+            "lower": mixed - half,
+            "upper": mixed + half,
+        }.items():
+            graph.output(name, (value * units.spread + units.centre).reshape(-1))

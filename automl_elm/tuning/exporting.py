@@ -1,0 +1,98 @@
+"""A winner as the bytes of one ONNX file, checked against the fitted model on real rows."""
+
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from automl_elm.encode.encoder import Encoder
+from automl_elm.graph import Graph
+from automl_elm.graph.serialize import serialize
+from automl_elm.learn.online import OnlineNetwork
+from automl_elm.runtime.metadata import METADATA_KEY, ModelInfo
+from automl_elm.runtime.session import open_session
+from automl_elm.search.footprint import Footprint
+from automl_elm.search.trial import Context
+from automl_elm.search.winner import Winner
+from automl_elm.table.dataset import Dataset
+from automl_elm.update_state import UpdateState, attach_state
+
+TOLERANCE = 1e-4  # in probability, or in standard deviations of the target
+_CHECKED_ROWS = 128
+_SAFETY = 3  # rows that were not checked may differ more
+
+
+@dataclass(frozen=True)
+class Exporter:
+    dataset: Dataset
+    encoder: Encoder
+    context: Context
+
+    def export(self, winner: Winner, info: ModelInfo) -> bytes:
+        """Each member computes in float32 if that is faithful, else in float64."""
+        rows = self.context.plan.everything[:_CHECKED_ROWS]
+        wanted = [member.predictions(self.context.problem, rows) for member in winner.members]
+        doubles: set[int] = set()
+        while True:
+            errors = self._member_errors(winner, doubles, rows, wanted)
+            unfaithful = {at for at, error in enumerate(errors) if not error <= TOLERANCE / _SAFETY}
+            if unfaithful <= doubles:
+                break
+            doubles |= unfaithful
+        if not max(errors) <= TOLERANCE:
+            raise ArithmeticError(
+                f"The ONNX graph differs from the fitted model by {max(errors):.2g}."
+            )
+        graph, _ = self._graph(winner, doubles)
+        return self._with_sums(serialize(graph, {METADATA_KEY: info.to_json()}), winner)
+
+    def _member_errors(
+        self, winner: Winner, doubles: Collection[int], rows: np.ndarray, wanted: list[np.ndarray]
+    ) -> list[float]:
+        graph, names = self._graph(winner, doubles, shows_members=True)
+        got = open_session(serialize(graph)).run(names, self.dataset.feeds(rows))
+        return [float(np.abs(a - b).max()) for a, b in zip(got, wanted, strict=True)]
+
+    def _graph(
+        self, winner: Winner, doubles: Collection[int], shows_members: bool = False
+    ) -> tuple[Graph, list[str]]:
+        graph, problem, dataset = Graph(), self.context.problem, self.dataset
+        # Rounded as the training rows were, whichever precision follows.
+        blocks = {name: block.cast(np.float32) for name, block in self.encoder.emit(graph).items()}
+        members = winner.emit_members(problem, blocks, doubles)
+        labels = (
+            [int(label) for label in dataset.classes] if dataset.integer_labels else dataset.classes
+        )
+        winner.emit_outputs(
+            problem,
+            blocks,
+            members,
+            np.array(labels, np.int64 if dataset.integer_labels else object),
+        )
+        names = [graph.new_name() for _ in members] if shows_members else []
+        for name, member in zip(names, members, strict=False):
+            graph.output(name, member, ("N", "K"))
+        return graph, names
+
+    def _with_sums(self, content: bytes, winner: Winner) -> bytes:
+        network, dataset = winner.members[0].model.predictor, self.dataset
+        if not isinstance(network, OnlineNetwork):
+            return content
+        state = UpdateState(network.sums, [dataset.data_hash])
+        if not dataset.classes:
+            units = self.context.problem.units
+            state = replace(state, target_centre=units.centre, target_scale=units.spread)
+        if dataset.weights is not None:
+            state = replace(state, weight_scale=1 / dataset.weights.mean())
+        return attach_state(content, state)
+
+    def footprint(self, content: bytes) -> Footprint:
+        """Latency is the median for one raw row in ONNX Runtime, on one thread."""
+        session, seconds = open_session(content, threads=1), list[float]()
+        rows = [self.dataset.feeds(slice(at, at + 1)) for at in range(min(20, self.dataset.n_rows))]
+        while len(seconds) < 200 and (len(seconds) < 20 or sum(seconds) < 0.02):
+            started = time.perf_counter()
+            session.run(None, rows[len(seconds) % len(rows)])
+            seconds.append(time.perf_counter() - started)
+        return Footprint(len(content), float(np.median(seconds)))
