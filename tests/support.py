@@ -35,7 +35,10 @@ def small_model(dataset, ridge=1.0, **info):
         graph.output("prediction", labels.take(scores.argmax(1)))
         probabilities = (scores * 5).op("Softmax", axis=1)
         graph.output("probabilities", probabilities, ("N", len(dataset.classes)))
-        facts = {"metric": "accuracy", "score": np.mean((x @ weights + bias).argmax(1) == dataset.y)}
+        facts = {
+            "metric": "accuracy",
+            "score": np.mean((x @ weights + bias).argmax(1) == dataset.y),
+        }
     else:
         value, margin = scores.reshape(-1), np.quantile(errors, 0.9)
         graph.output("prediction", value)

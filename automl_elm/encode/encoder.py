@@ -39,14 +39,14 @@ class Encoder:
         dates = {c.input: DateEncoder.fit(c, values) for c, values in seconds.items()}
         sample = _sample(rows.n_rows, len(plain) + 20 * len(dates))
         matrix = [values[sample] for values in plain]
-        gap_counts = [np.count_nonzero(np.isnan(values)) for values in plain]
+        gap_counts = [int(np.isnan(values).sum()) for values in plain]
         for (name, date), values in zip(dates.items(), seconds.values(), strict=True):
             graph = Graph()
             graph.output("prediction", date.emit(graph.input(name, object)), ("N", "width"))
             feeds = {name: rows.feed(date.column, sample)}
             features = open_session(serialize(graph)).run(None, feeds)[0].T
             matrix += list(features)
-            gap_counts += [np.count_nonzero(np.isnan(values))] + [0] * (len(features) - 1)
+            gap_counts += [int(np.isnan(values).sum())] + [0] * (len(features) - 1)
         numbers = NumberEncoder.fit(np.array(matrix)) if matrix else None
         most_gaps = np.argsort(gap_counts, kind="stable")[::-1][: FLAG_BUDGET // 4]
         with_gaps = np.array(sorted(j for j in most_gaps if gap_counts[j]), np.int64)

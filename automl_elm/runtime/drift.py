@@ -107,7 +107,11 @@ def _bins(values: Values, summary: dict[str, Any]) -> np.ndarray:
     """Up to ten bins, one for all other categories, and one for gaps."""
     if isinstance(values, Words) and "levels" in summary:
         ranks = _ranks(values, summary)
-        return np.where(gaps_in(values), _BINS + 1, np.where(ranks < 0, _BINS, ranks.clip(max=_BINS))[values.codes])
+        return np.where(
+            gaps_in(values),
+            _BINS + 1,
+            np.where(ranks < 0, _BINS, ranks.clip(max=_BINS))[values.codes],
+        )
     numbers = _measure(values)
     numbers = numbers[:: -(-len(numbers) // (5 * _SAMPLE))]
     return np.where(np.isnan(numbers), _BINS + 1, np.searchsorted(summary["edges"], numbers))

@@ -116,7 +116,7 @@ class Model:
         import polars as pl
 
         from automl_elm.table.conform import read_rows
-        from automl_elm.table.dataset import find_column
+        from automl_elm.table.typed_table import find_column
 
         size = min(16 * CHUNK_ROWS, 2_000_000 // max(1, len(self.info.classes)))
         for block, rows in read_rows(source, self.info.schema, options, notify):

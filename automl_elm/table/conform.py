@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from automl_elm.errors import InputError, Notify
 from automl_elm.table.ambiguity import settle_date_orders, settle_decimals
 from automl_elm.table.block import Block
-from automl_elm.table.convert import as_strings, to_dates, to_numbers, to_words
-from automl_elm.table.dataset import find_column, rows_to_learn_from
+from automl_elm.table.convert import to_dates, to_numbers, to_words
+from automl_elm.table.dataset import rows_to_learn_from
 from automl_elm.table.kinds import Typed
 from automl_elm.table.options import TableOptions
 from automl_elm.table.records import find_inputs
@@ -19,6 +20,7 @@ from automl_elm.table.schema import Column, Schema, match_names
 from automl_elm.table.sources import read_blocks, read_whole
 from automl_elm.table.stray_rows import footer_kind, without_stray_rows
 from automl_elm.table.target import class_positions
+from automl_elm.table.typed_table import find_column
 
 
 def read_rows(
@@ -26,9 +28,12 @@ def read_rows(
 ) -> Iterator[tuple[Block, Rows]]:
     """Block by block: the cells as they were, and the model's inputs from them."""
     reader, last = _Reader(options, notify), None
-    for block in read_blocks(source, options, notify, [c.name for c in schema.columns]):
+    for block in read_blocks(source, options, notify, schema.input_of):
         block = _with_names(block, schema)
         last = block if len(block) else last
+        if len(block.columns) > 1 and (blank := block.blank_rows()).any():
+            place = block.place(int(blank.argmax()))
+            reader.once("blank", f"{place} is empty. Such rows are scored, to keep rows in step.")
         yield block, Rows(schema, reader.inputs(block, schema))
     if last and len(last) > 3 and (what := footer_kind(last, len(last) - 1)):
         notify(f"{last.place(-1)} looks like {what}. It was scored like any other row.")
@@ -38,28 +43,26 @@ def read_labelled(
     source: Any, schema: Schema, classes: Sequence[str], options: TableOptions, notify: Notify
 ) -> LabelledRows:
     """The rows that have a target. They are weighted if training was and the column is there."""
-    block = read_whole(source, options, notify, [column.name for column in schema.columns])
+    block = read_whole(source, options, notify, schema.input_of)
     block = without_stray_rows(_with_names(block, schema), notify)
     find_inputs(schema, block.columns, block.origin)
     reader = _Reader(options, notify)
     labels = replace(schema.target, name=find_column(block, schema.target.name, "the target"))
-    if classes and labels.is_number:
-        labels = replace(labels, words_are_gaps=schema.target.words_are_gaps)
-    columns = [labels]
+    weights = []
     if schema.weight and (found := match_names([schema.weight.name], block.columns)):
-        columns.append(replace(schema.weight, name=found[schema.weight.name]))
+        weights = [replace(schema.weight, name=found[schema.weight.name])]
     elif schema.weight:
         notify(f"{block.origin} has no column {schema.weight.name!r}, so all rows count alike.")
-    everything = [*reader.named_inputs(block, schema), *columns]
-    *_, target, weight = [*reader.convert(block, everything), *[None] * (2 - len(columns))]
-    assert target is not None
+    # All columns at once, since one may show how the others are spelled.
+    target, *typed = reader.convert(block, [labels, *weights, *reader.named_inputs(block, schema)])
+    weight = typed.pop(0) if weights else None
     wanted = rows_to_learn_from(block, target, weight, notify)
     if not wanted.any():
         raise InputError(f"{block.origin} has no row with a value in {labels.name!r}. Add some.")
     block = block.keep(wanted)
+    values = {t.column.input: t.keep(wanted, block).values for t in typed}
     y = _positions(block, labels, classes) if classes else np.asarray(target.values)[wanted]
-    weights = None if weight is None else np.asarray(weight.values)[wanted]
-    return LabelledRows(schema, reader.inputs(block, schema), y, weights)
+    return LabelledRows(schema, values, y, np.asarray(weight.values)[wanted] if weight else None)
 
 
 def _positions(block: Block, column: Column, classes: Sequence[str]) -> np.ndarray:
@@ -67,8 +70,8 @@ def _positions(block: Block, column: Column, classes: Sequence[str]) -> np.ndarr
     words = to_words(cells, "text")
     y = class_positions(classes, words.levels.tolist(), column.keeps_case)[words.codes]
     if column.is_number and (y < 0).any():  # the same number in another spelling
-        known = to_numbers(as_strings(cells).clear().extend(type(cells)(classes))).values
-        values = to_numbers(cells, column.decimal).values
+        known = to_numbers(pl.Series(classes), column.decimal, column.unit).values
+        values = to_numbers(cells, column.decimal, column.unit).values
         nearest = np.searchsorted(known, values).clip(max=len(known) - 1)
         y = np.where((y < 0) & (known[nearest] == values), nearest, y)
     if len(unknown := np.flatnonzero(y < 0)):
@@ -113,16 +116,18 @@ class _Reader:
     def convert(self, block: Block, columns: list[Column]) -> list[Typed]:
         options = self.options
         numbers = {
-            c.name: to_numbers(block.columns[c.name], options.decimal or ".")
+            c.name: to_numbers(block.columns[c.name], options.decimal or ".", c.unit)
             for c in columns
             if c.is_number
         }
         if not options.decimal:
             marks = {c.name: c.decimal for c in columns if c.is_number} | self.marks
-            self.marks = settle_decimals(block, numbers, marks, lambda text: self._once("", text))
-            for name in numbers:
+            self.marks = settle_decimals(
+                block, numbers, marks, lambda text: self.once("marks", text)
+            )
+            for name, parsed in numbers.items():
                 if self.marks[name] == ",":
-                    numbers[name] = to_numbers(block.columns[name], ",")
+                    numbers[name] = to_numbers(block.columns[name], ",", parsed.unit)
         if not options.date_order:
             orders = {c.name: c.date_order for c in columns if c.kind == "date"} | self.orders
             self.orders = settle_date_orders(block, list(orders), orders)
@@ -147,9 +152,9 @@ class _Reader:
         )
         if not column.words_are_gaps:
             raise InputError(f"{found} Correct such cells, or blank them to score them as missing.")
-        self._once(column.name, f"{found} As in training, such cells count as gaps.")
+        self.once(f"words in {column.name}", f"{found} As in training, such cells count as gaps.")
 
-    def _once(self, topic: str, notice: str) -> None:
+    def once(self, topic: str, notice: str) -> None:
         if topic not in self.said:
             self.said.add(topic)
             self.notify(notice)

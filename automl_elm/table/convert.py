@@ -24,6 +24,7 @@ class Parsed:
     values: np.ndarray  # float64; NaN for gaps and strays
     strays: np.ndarray  # the rows that hold something else
     unusual: pl.Series  # the distinct cells that were understood but are not plainly spelled
+    unit: str = ""
 
 
 def as_strings(cells: pl.Series) -> pl.Series:
@@ -48,15 +49,17 @@ def to_words(cells: pl.Series, kind: str, keeps_case: bool = False) -> Words:
     )
 
 
-def to_numbers(cells: pl.Series, decimal: str = ".") -> Parsed:
+def to_numbers(cells: pl.Series, decimal: str = ".", unit: str = "") -> Parsed:
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
         values = cells.cast(pl.Float64).fill_nan(None).to_numpy()
         return Parsed(values, _NO_ROWS, pl.Series(dtype=pl.String))
     cells = as_strings(cells)
     plain = cells.cast(pl.Float64, strict=False)
     if decimal == "." and plain.null_count() == cells.null_count():
-        return Parsed(plain.to_numpy(), _NO_ROWS, cells.clear())
+        return Parsed(plain.to_numpy(), _NO_ROWS, cells.clear(), unit)
     cells = cells.str.strip_chars()
+    if unit:
+        cells = cells.str.replace(rf"(\d)\s*{pl.escape_regex(unit)}$", "${1}")
     # Without a second mark, a comma is the decimal one unless the cell is like 1,234.
     plain = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     grouping = "." if decimal == "," else ","
@@ -64,7 +67,9 @@ def to_numbers(cells: pl.Series, decimal: str = ".") -> Parsed:
     plain = plain.set(is_grouped.fill_null(False), None)
     parsed = _fill_in(cells, plain, lambda text: parse_number(text, decimal))
     with_comma = cells.filter(plain.is_not_null() & cells.str.contains(",", literal=True))
-    return Parsed(parsed.values, parsed.strays, pl.concat([with_comma.head(1), parsed.unusual]))
+    return Parsed(
+        parsed.values, parsed.strays, pl.concat([with_comma.head(1), parsed.unusual]), unit
+    )
 
 
 def to_dates(cells: pl.Series, order: str | None) -> Parsed:

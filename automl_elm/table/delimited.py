@@ -10,6 +10,7 @@ import itertools
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -39,8 +40,6 @@ def read_delimited(
     """At least one block, even if there are no rows."""
     texts = _whole_lines(pieces, origin)
     text = next(texts, "")
-    if not text.strip():  # the table may start in a later piece
-        text += next(texts, "")
     head = _head(text, HEAD_ROWS + (options.header or 0))
     if re.match(r'\s*(\[\s*)?\{\s*"|\s*<(\?xml|!doctype|html)', text[:200], re.IGNORECASE):
         raise InputError(f"{origin} holds JSON or markup. Save the table as CSV, Parquet or Excel.")
@@ -67,19 +66,20 @@ def read_delimited(
 
 
 def _whole_lines(pieces: Iterator[str], origin: str) -> Iterator[str]:
-    rest = ""
+    """Texts that end with a line. The last piece is not cut, so a small file is one text."""
+    text = next(pieces, "")
     for piece in pieces:
-        end = piece.rfind("\n") + 1
+        end = text.rfind("\n") + 1 if len(piece) > 1 else 0
         if end:
-            yield rest + piece[:end]
-        rest = piece[end:] if end else rest + piece
-        if len(rest) > limits.MAX_ROW:
+            yield text[:end]
+        elif len(text) > limits.MAX_ROW:
             raise InputError(
                 f"{origin} has a line longer than the limit of {limits.MAX_ROW:,} characters. "
                 "Pass a table with one row per line."
             )
-    if rest := rest.removesuffix("\x1a"):  # the end-of-file mark of DOS
-        yield rest + "\n"
+        text = text[end:] + piece
+    if text := text.removesuffix("\x1a"):  # the end-of-file mark of DOS
+        yield text if text.endswith("\n") else text + "\n"
 
 
 def _head(text: str, n_lines: int) -> list[str]:
@@ -92,7 +92,7 @@ def _head(text: str, n_lines: int) -> list[str]:
     return lines
 
 
-def _reader(lines: list[str], separator: str, strict: bool = False) -> "csv.Reader":
+def _reader(lines: list[str], separator: str, strict: bool = False) -> Any:
     if separator == _ALIGNED:
         lines = [re.sub(r"[ \t]{2,}", "\t", line.strip()) + "\n" for line in lines]
     elif separator == " ":
@@ -110,13 +110,15 @@ def _records(lines: list[str], separator: str) -> Iterator[Record]:
 
 def _find_separator(head: list[str], origin: str, expected: Collection[str]) -> str:
     """The one that shows the expected names, or else gives the most rows the same width."""
-    scores = {}
+    scores: dict[str, tuple[int, float, bool]] = {}
     sample = "".join(head)
     for separator in _SEPARATORS:
         if separator not in sample and separator != ",":
             continue
         if len(sample) > _HEAD_SIZE:
-            limits.check_columns(origin, min(line.count(separator.strip() or "\0") for line in head))
+            limits.check_columns(
+                origin, min(line.count(separator.strip() or "\0") for line in head)
+            )
         rows = [cells for _, cells in _records(head, separator) if any(cells)]
         if not rows:
             continue

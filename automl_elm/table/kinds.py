@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,7 @@ from automl_elm.table.convert import (
     to_words,
 )
 from automl_elm.table.dates import layout_of, parse_date
-from automl_elm.table.numbers import parse_number
+from automl_elm.table.numbers import parse_number, shared_unit
 from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import Values, Words
 from automl_elm.table.schema import Column
@@ -35,6 +35,16 @@ class Typed:
     column: Column
     values: Values
     strays: np.ndarray  # the rows that hold words, where most hold numbers or dates
+
+    def keep(self, wanted: np.ndarray, kept: Block) -> "Typed":
+        """`kept` holds the wanted rows. Words are read again, to lose the others' levels."""
+        column = self.column
+        if wanted.all():
+            return self
+        if isinstance(self.values, Words):
+            words = to_words(kept.columns[column.name], column.kind, column.keeps_case)
+            return replace(self, values=words)
+        return replace(self, values=self.values[wanted])
 
 
 def type_columns(
@@ -53,8 +63,9 @@ def type_columns(
         cells = block.columns[name]
         if kind == "number" and parsed:
             decimal = options.decimal or marks[name]
-            parsed = parsed if decimal == "." else to_numbers(cells, decimal)
-            column = Column(name, name, kind, decimal, words_are_gaps=bool(len(parsed.strays)))
+            parsed = parsed if decimal == "." else to_numbers(cells, decimal, parsed.unit)
+            has_words = bool(len(parsed.strays))
+            column = Column(name, name, kind, decimal, parsed.unit, words_are_gaps=has_words)
         elif kind == "date":
             order = options.date_order or orders[name]
             parsed = to_dates(cells, order)
@@ -78,18 +89,19 @@ def type_columns(
 
 
 def _guess(cells: pl.Series, wanted: str | None) -> tuple[str, Parsed | None]:
-    """"number", "date" or "words"; and the cells as numbers, if most of them are."""
+    """ "number", "date" or "words"; and the cells as numbers, if most of them are."""
+    sample = _sample(cells) if cells.dtype == pl.String else []
+    unit = shared_unit(sample)
+    if wanted == "number" or (wanted is None and unit and len(set(sample)) > FEW_VALUES):
+        return "number", to_numbers(cells, ".", unit)
     if wanted is not None:
-        return wanted, to_numbers(cells) if wanted == "number" else None
+        return wanted, None
     if cells.dtype.is_temporal():
         return "date", None
     if cells.dtype == pl.Boolean:
         return "words", None
-    if cells.dtype == pl.String:
-        sample = _sample(cells)
-        n_numbers = sum(parse_number(text) is not None for text in sample)
-        if n_numbers < 0.3 * len(sample):
-            return "date" if _are_dates(sample) else "words", None
+    if sum(parse_number(text) is not None for text in sample) < 0.3 * len(sample):
+        return "date" if _are_dates(sample) else "words", None
     parsed = to_numbers(cells)
     if _are_compact_dates(cells, parsed.values):
         return "date", None

@@ -56,12 +56,20 @@ def find_layout(
         )
     if not has_header:
         if header_line is None:
-            notify(f"{origin} seems to have no header. If it has one, pass --header {lines[top]}.")
+            names = (
+                "are taken in the order of training" if expected else "are named column_1 and so on"
+            )
+            notify(
+                f"{origin} seems to have no header, so its columns {names}. "
+                f"If it has one, pass --header {lines[top]}."
+            )
         width = max(map(len, rows[top:]))
         return Layout(distinct_names([""] * width), lines[top], has_header=False)
 
     header, body = rows[top], rows[top + 1 :]
     last_line = lines[top] + sum(cell.count("\n") for cell in header) * (unit == "line")
+    if all(len(cell) > 2 and cell[0] == cell[-1] == "'" for cell in header):
+        header = [cell[1:-1] for cell in header]
     if _lacks_row_names(header, body):
         header = ["", *header]
     limits.check_columns(origin, len(header))
@@ -161,5 +169,7 @@ def _lacks_row_names(header: list[str], body: Sequence[list[str]]) -> bool:
 def _is_units_row(row: list[str], body: Sequence[list[str]]) -> bool:
     if all(cell.strip() == "" or ("--" in cell and not cell.strip(" -:=+")) for cell in row):
         return any("---" in cell for cell in row)  # a rule under the header
-    above = [cell for cell in _over_values(row, body) if not is_gap(cell)]
-    return len(body) > 2 and len(above) > 1 and not any(map(_is_value, above))
+    above = _over_values(row, body)
+    words = [cell for cell in above if not is_gap(cell)]
+    is_odd = len(words) > 1 or (len(words) == 1 and 2 * _filled(row) <= len(row))
+    return len(body) > 2 and is_odd and not any(map(_is_value, words))

@@ -29,7 +29,7 @@ def feeds_from_columns(schema: Schema, columns: Mapping[str, Sequence[Any]]) -> 
 
 def find_inputs(schema: Schema, present: Mapping[str, Any], origin: str) -> dict[str, str]:
     """The name under which each of the model's columns is present."""
-    names = match_names((column.name for column in schema.columns), present)
+    names = match_names(schema.input_of, present)
     if missing := [column.name for column in schema.columns if column.name not in names]:
         listed = ", ".join(map(repr, missing[:8])) + (", ..." if len(missing) > 8 else "")
         spare = [name for name in present if name not in names.values()][:8]
@@ -70,7 +70,7 @@ def _parse(column: Column, row: int, value: Any, text: str) -> float:
     elif isinstance(value, bool):
         parsed = float(value)
     else:
-        parsed = parse_number(text, column.decimal if isinstance(value, str) else ".")
+        parsed = parse_number(text, column.decimal if isinstance(value, str) else ".", column.unit)
     if parsed is None and not column.words_are_gaps:
         example = "12.5" if column.is_number else "2024-01-31"
         raise InputError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any
 
 from automl_elm.table.words import fold
@@ -15,6 +16,7 @@ class Column:
     input: str  # in the ONNX graph: the same, unless an output has that name
     kind: str  # one of options.KINDS
     decimal: str = "."  # settles 1,234 and 1.234
+    unit: str = ""  # that follows the numbers in the file
     date_order: str | None = None  # settles 01/02/2020
     date_layouts: tuple[str, ...] = ()  # the spellings that the graph reads beside ISO 8601
     keeps_case: bool = False  # `a` and `A` are different categories
@@ -33,6 +35,11 @@ class Schema:
     weight: Column | None = None
     header: tuple[str, ...] = ()  # every name in the training file, for files that have none
     dropped: Mapping[str, str] = field(default_factory=dict)  # name: why
+
+    @cached_property
+    def input_of(self) -> dict[str, str]:
+        """The graph's input for each column name."""
+        return {column.name: column.input for column in self.columns}
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON data, without the columns' settings that are at their default."""

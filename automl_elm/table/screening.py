@@ -55,7 +55,9 @@ def why_numbering(typed: Typed, lines: np.ndarray, is_unnamed_first: bool) -> st
         from_start = values.min() in (0, 1)
         counts = (steps == 1).all() or (steps == np.diff(lines)).all()
         # A short run from elsewhere may be years or ages.
-        if (counts and from_start) or (span == distinct and distinct >= (50 if from_start else 300)):
+        if (counts and from_start) or (
+            span == distinct and distinct >= (50 if from_start else 300)
+        ):
             return "row number"
     named = is_unnamed_first or _ID_NAME.search(typed.column.name)
     return "identifier" if named and distinct >= 0.9 * len(values) else None

@@ -133,7 +133,9 @@ def _typed_block(origin: str, columns: list[tuple[Any, pl.Series]], first: int) 
         raise InputError(f"{origin} has no columns. Pass a table with names and rows.")
     limits.check_columns(origin, len(columns))
     names = distinct_names(name for name, _ in columns)
-    named = {name: _plain(cells.alias("cells")) for name, (_, cells) in zip(names, columns, strict=True)}
+    named = {
+        name: _plain(cells.alias("cells")) for name, (_, cells) in zip(names, columns, strict=True)
+    }
     block = Block(origin, named, np.arange(first, first + len(columns[0][1])), "row")
     for cells in named.values():
         if cells.dtype == pl.String and (long := cells.str.len_chars() > limits.MAX_CELL).any():

@@ -66,7 +66,9 @@ def footer_kind(block: Block, row: int) -> str | None:
         return "a totals row"
     numbers = [i for i, cell in enumerate(cells) if cell and i not in words][:_SUMMED_COLUMNS]
     needed = 1 if is_labelled else max(2, len(numbers) / 2)
-    return "a totals row" if sum(_is_sum(columns[i][: row + 1]) for i in numbers) >= needed else None
+    return (
+        "a totals row" if sum(_is_sum(columns[i][: row + 1]) for i in numbers) >= needed else None
+    )
 
 
 def _is_sum(cells: pl.Series) -> bool:
@@ -77,4 +79,4 @@ def _is_sum(cells: pl.Series) -> bool:
     values = to_numbers(cells).values[:-1]
     values = values[np.isfinite(values)]
     with np.errstate(over="ignore"):
-        return np.count_nonzero(values) > 2 and bool(np.isclose(values.sum(), last, 1e-3, 0))
+        return bool(np.count_nonzero(values) > 2 and np.isclose(values.sum(), last, 1e-3, 0))

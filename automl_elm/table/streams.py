@@ -25,7 +25,9 @@ _ZSTD = b"\x28\xb5\x2f\xfd"
 def open_bytes(path: str, origin: str) -> Iterator[io.BufferedReader]:
     with ExitStack() as stack:
         try:
-            raw: Any = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
+            raw: Any = (
+                sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
+            )
         except OSError as error:
             raise InputError(f"Cannot read {origin}: {error.strerror}. Check the path.") from error
         yield io.BufferedReader(_Counted(raw))
@@ -116,12 +118,12 @@ def text_pieces(
             raise _undecodable(origin, encoding, error, lines) from error
         except _DAMAGE as error:
             raise damaged(origin, error) from error
-        if "\0" in text:
-            line = lines + text.count("\n", 0, text.index("\0")) + 1
+        if not unpacked and "\0" in text[:16]:
             raise InputError(
-                f"{origin}, line {line}: a zero byte, so this is not {encoding or 'UTF-8'} text. "
+                f"{origin}, line 1: zero bytes, so this is not {encoding or 'UTF-8'} text. "
                 "Pass a CSV, Parquet or Excel file, or name the encoding: --encoding utf-16-le."
             )
+        text = text.replace("\0", " ")  # the padding of some fixed-width exports
         yield text if unpacked else text.removeprefix("\ufeff")
         if not piece:
             return

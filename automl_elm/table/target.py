@@ -52,7 +52,9 @@ def make_target(block: Block, typed: Typed, task: str | None, notify: Notify) ->
     else:
         target = Target(column, values, [])
     if target.y.min() == target.y.max():
-        only = f"one class, {target.classes[0]!r}" if target.classes else f"one value, {target.y[0]}"
+        only = (
+            f"one class, {target.classes[0]!r}" if target.classes else f"one value, {target.y[0]}"
+        )
         raise InputError(
             f"{where} has only {only}, so there is nothing to learn. "
             "Add rows with others, or name another column with --target."
@@ -85,7 +87,9 @@ def _word_classes(block: Block, column: Column, where: str, notify: Notify) -> T
     order = np.argsort(words.levels)
     classes = [spelled[position] for position in order]
     for label in filter(is_gap, classes):
-        notify(f"{label!r} in the target counts as a class. Blank such cells to leave their rows out.")
+        notify(
+            f"{label!r} in the target counts as a class. Blank such cells to leave their rows out."
+        )
     y = np.argsort(order)[words.codes].astype(np.int64)
     return Target(replace(column, kind="category"), y, classes)
 

@@ -23,7 +23,7 @@ _WHOLE = re.compile(r"(-?)0*(\d{1,18})(?:\.0+)?", re.ASCII)
 
 def fold(text: str, keeps_case: bool = False) -> str:
     """The text without padding, runs of spaces, letter case or a choice of Unicode form."""
-    text = unicodedata.normalize("NFC", " ".join(text.split()))
+    text = " ".join(unicodedata.normalize("NFKC", text).split())
     return text if keeps_case else text.lower()
 
 

@@ -1,0 +1,31 @@
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from automl_elm.cli.output import notify, say, say_json, say_table
+from automl_elm.cli.table_options import table_options
+from automl_elm.errors import InputError
+from automl_elm.table.options import TableOptions
+
+
+@click.command()
+@click.argument("data")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@table_options
+def command(data: str, as_json: bool, **options: Any) -> None:
+    """Show how `tune` would read DATA: each column's type, gaps and fate."""
+    from automl_elm.table.overview import survey
+
+    overview = survey(data, TableOptions(**options), notify)
+    if as_json:
+        say_json(asdict(overview))
+    else:
+        task = f", {overview.task} of {overview.target!r}" if overview.task else ""
+        say(f"{overview.n_rows:,} rows{task}\n")
+        say_table(
+            ("column", "type", "gaps", "fate", "values"),
+            [(c.name, c.type, f"{c.gaps:,}", c.fate, c.values) for c in overview.columns],
+        )
+    if overview.problem:
+        raise InputError(overview.problem)

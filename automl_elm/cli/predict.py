@@ -1,0 +1,50 @@
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import click
+
+from automl_elm.cli.output import notify, printable
+from automl_elm.cli.table_options import reading_options
+from automl_elm.files import check_output
+from automl_elm.table.options import TableOptions
+
+
+@click.command()
+@click.argument("model")
+@click.argument("data")
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="A .csv, .tsv, .csv.gz or .parquet file.  [default: CSV on stdout]",
+)
+@click.option(
+    "--keep", metavar="COL", multiple=True, help="Copy a column to the output. Repeatable."
+)
+@reading_options
+def command(model: str, data: str, out: Path | None, keep: tuple[str, ...], **reading: Any) -> None:
+    """Write a prediction for each row of DATA.
+
+    MODEL is an .onnx file or models:/NAME@ALIAS. DATA is a CSV, Parquet or Excel file, or - for
+    standard input.
+    """
+    from automl_elm.table.writing import write_csv, write_file
+    from automl_elm.tracking.loading import load
+
+    frames = load(model).predict_blocks(data, TableOptions(**reading), notify, keep)
+    if out is not None and str(out) != "-":
+        check_output(out, [model, "/dev/stdin" if data == "-" else data])
+        write_file(frames, out)
+        return
+    # Held back until the last row is read, so that a bad one leaves no partial result in a pipe.
+    with tempfile.SpooledTemporaryFile(32_000_000) as held:
+        write_csv(frames, held)
+        held.seek(0)
+        if sys.stdout.isatty():
+            for line in held:
+                sys.stdout.write(printable(line.decode()))
+        else:
+            shutil.copyfileobj(held, sys.stdout.buffer)

@@ -1,0 +1,117 @@
+"""The first half of reading a training table: its columns are named by role, and typed."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from automl_elm.errors import InputError, Notify, suggest
+from automl_elm.table.block import Block, count, is_blank
+from automl_elm.table.convert import is_usable
+from automl_elm.table.kinds import Typed, type_columns
+from automl_elm.table.options import TableOptions
+from automl_elm.table.rows import Words
+from automl_elm.table.schema import match_names
+from automl_elm.table.sources import read_whole
+from automl_elm.table.stray_rows import without_stray_rows
+
+_TARGET_NAMES = ("target", "label", "class")
+_MOST_NOTICES = 10  # of one sort, for one table
+
+
+@dataclass(frozen=True)
+class TypedTable:
+    block: Block
+    options: TableOptions  # with the target chosen, and with names as in the header
+    columns: dict[str, Typed]  # all but the groups and those of --drop
+
+
+def read_typed(source: Any, options: TableOptions, notify: Notify) -> TypedTable:
+    block = without_stray_rows(read_whole(source, options, notify), notify)
+    if not len(block):
+        raise InputError(f"{block.origin} has a header but no rows. Pass a table with rows.")
+    if len(block.columns) < 2:
+        raise InputError(
+            f"{block.origin} has one column, and a target and an input are needed. "
+            "If it has more, name the --separator between them, or the --sheet that holds them."
+        )
+    options = _with_exact_names(block, options)
+    typed = type_columns(block, _kinds_to_read(block, options), options, notify)
+    _report_strays(block, typed, str(options.target), notify)
+    return TypedTable(block, options, typed)
+
+
+def find_column(block: Block, name: str, option: str) -> str:
+    name = str(name)
+    if name not in (found := match_names([name], block.columns)):
+        raise InputError(
+            f"{block.origin} has no column {name!r} for {option}. {suggest(name, block.columns)}"
+        )
+    return found[name]
+
+
+def _with_exact_names(block: Block, options: TableOptions) -> TableOptions:
+    """The options with columns named as in the header, and with the target chosen."""
+
+    def find(name: str | None, option: str) -> str | None:
+        return None if name is None else find_column(block, name, option)
+
+    group, weight = find(options.group, "--group"), find(options.weight, "--weight")
+    order_by, target = find(options.order_by, "--order-by"), find(options.target, "--target")
+    drop = [find_column(block, name, "--drop") for name in options.drop]
+    types = {find_column(block, name, "--type"): kind for name, kind in options.types.items()}
+    taken = {group, weight, order_by, *drop}
+    if target is None:
+        free = [name for name in reversed(block.columns) if name not in taken]
+        named = [name for usual in _TARGET_NAMES for name in free if name.lower() == usual]
+        target = next((name for name in named + free if _is_filled(block, name)), None)
+    if target is None or target in taken:
+        raise InputError(
+            f"{block.origin}: the target cannot also be dropped, or give groups, order or weights. "
+            "Name another column with --target."
+        )
+    named_options = {"group": group, "weight": weight, "order_by": order_by, "target": target}
+    return replace(options, drop=drop, types=types, **named_options)  # type: ignore[arg-type]
+
+
+def _is_filled(block: Block, name: str) -> bool:
+    cells = block.columns[name]
+    return not (is_blank(cells.head(100)).all() and is_blank(cells).all())
+
+
+def _kinds_to_read(block: Block, options: TableOptions) -> dict[str, str | None]:
+    unread = {*options.drop, options.group} - {options.order_by, options.weight}
+    kinds = {
+        name: options.types.get(name)
+        for name, cells in block.columns.items()
+        if name not in unread and is_usable(cells)
+    }
+    for name in filter(None, (options.target, options.order_by, options.weight)):
+        if name not in kinds:
+            raise InputError(f"{block.origin}: {name!r} holds lists or bytes. Name another column.")
+    if options.weight:
+        kinds[options.weight] = "number"
+    if options.task == "regression":
+        kinds[str(options.target)] = "number"
+    return kinds
+
+
+def _report_strays(block: Block, typed: dict[str, Typed], target: str, notify: Notify) -> None:
+    notices = []
+    for name, column in typed.items():
+        if not len(column.strays):
+            continue
+        cells, kind = block.quote(name, column.strays), column.column.kind
+        if isinstance(column.values, Words):
+            outcome = f"It counts as categories; --type {name}=number makes those cells gaps."
+            kind = "number"
+        else:
+            fate = "Those rows are left out" if name == target else "Those cells count as gaps"
+            outcome = f"{fate}; --type {name}=category keeps them."
+        notices.append(f"Column {name!r} holds {kind}s, but also {cells}. {outcome}")
+    notify_some(notices, notify)
+
+
+def notify_some(notices: list[str], notify: Notify) -> None:
+    for notice in notices[:_MOST_NOTICES]:
+        notify(notice)
+    if len(notices) > _MOST_NOTICES:
+        notify(f"The same goes for {count(len(notices) - _MOST_NOTICES, 'more column')}.")
