@@ -10,8 +10,9 @@ from automl_elm.cli.output import notify, say
 
 @click.command("ui")
 @click.option("--experiment", metavar="NAME", help="Link to this experiment's latest search.")
+@click.option("--run", metavar="ID", help="Link to the search with this run id.")
 @click.option("--port", type=click.IntRange(0, 65535), help="[default: 5000, or a free one]")
-def command(experiment: str | None, port: int | None) -> None:
+def command(experiment: str | None, run: str | None, port: int | None) -> None:
     """Browse the trials and models in MLflow's UI.
 
     Starts the UI on this machine only, and prints links to the latest search. If
@@ -21,7 +22,7 @@ def command(experiment: str | None, port: int | None) -> None:
     from automl_elm.tracking.ui import pages, running_ui
 
     store = Store.current()
-    links = {"MLflow": ""} | pages(store, experiment)
+    links = {"MLflow": ""} | pages(store, experiment, run)
     if store.is_server:
         _say_links(str(store).rstrip("/"), links)
         return

@@ -1,4 +1,4 @@
-"""Just enough SVG for the report's charts. Importing matplotlib takes longer than the report may."""
+"""Just enough SVG for the charts. Importing matplotlib takes longer than the whole report may."""
 
 import html
 import math

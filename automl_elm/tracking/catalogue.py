@@ -2,11 +2,11 @@
 
 import json
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
@@ -15,7 +15,8 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 from automl_elm.errors import InputError
 from automl_elm.tracking import tags
 from automl_elm.tracking.client import cause, every_page, explained, has_code, open_client
-from automl_elm.tracking.location import Store
+from automl_elm.tracking.loading import Version
+from automl_elm.tracking.location import Store, ui_page
 from automl_elm.tracking.names import (
     CHALLENGER,
     CHAMPION,
@@ -23,6 +24,9 @@ from automl_elm.tracking.names import (
     no_such_model,
     no_such_version,
 )
+
+if TYPE_CHECKING:
+    from automl_elm.runtime.model import Model
 
 
 @contextmanager
@@ -41,7 +45,7 @@ class Catalogue:
         return [model.name for model in every_page(self._client.search_registered_models)]
 
     def aliases(self, name: str) -> dict[str, int]:
-        return {alias: int(number) for alias, number in self._model(name).aliases.items()}
+        return {alias: int(number) for alias, number in self._registered(name).aliases.items()}
 
     def versions(self, name: str) -> list[dict[str, Any]]:
         """Every version, newest first."""
@@ -66,20 +70,25 @@ class Catalogue:
         return int(which)
 
     def details(self, name: str, number: int) -> dict[str, Any]:
-        """A version with its parameters, and the search that it came from."""
-        version = self._client.get_model_version(name, str(number))
-        details = _described(version, self.aliases(name))
-        try:
-            run = self._client.get_run(version.run_id) if version.run_id else None
-        except MlflowException as error:
-            if not has_code(error, "RESOURCE_DOES_NOT_EXIST"):
-                raise
-            run = None
-        return details | {
-            "tags": version.tags,
-            "experiment_id": run and run.info.experiment_id,
-            "search": run and run.data.params,
+        """All that a version and its file say, and the way to the search that made it."""
+        version, model = self._client.get_model_version(name, str(number)), self.model(name, number)
+        info = model.info
+        return _described(version, self.aliases(name)) | {
+            "bytes": len(model.content),
+            "task": info.task,
+            "target": info.target,
+            "classes": info.classes,
+            "score_interval": info.score_interval,
+            "params": info.params,
+            "schema": {column.name: column.kind for column in info.schema.columns},
+            "n_rows": info.provenance["n_rows"],
+            "stores_rows": info.stores_rows,
+            "versions": _parsed(version.tags.get("versions"), json.loads) or {},
+            "search_link": self._search_link(version.run_id),
         }
+
+    def model(self, name: str, number: int) -> "Model":
+        return Version(name, number).open(self.content(name, number))
 
     def content(self, name: str, number: int) -> bytes:
         location = self._client.get_model_version_download_uri(name, str(number))
@@ -94,7 +103,7 @@ class Catalogue:
                 ) from error
 
     def former_champions(self, name: str) -> list[int]:
-        return json.loads(self._model(name).tags.get(tags.FORMER_CHAMPIONS, "[]"))
+        return json.loads(self._registered(name).tags.get(tags.FORMER_CHAMPIONS, "[]"))
 
     def set_former_champions(self, name: str, numbers: list[int]) -> None:
         kept = json.dumps(numbers[-500:])  # a tag's length is limited
@@ -105,7 +114,17 @@ class Catalogue:
         if self.aliases(name).get(CHALLENGER) == number:
             self._client.delete_registered_model_alias(name, CHALLENGER)
 
-    def _model(self, name: str) -> RegisteredModel:
+    def _search_link(self, run_id: str | None) -> str | None:
+        if not self._store.is_server:
+            return run_id and f"automl-elm ui --run {run_id}"
+        with suppress(MlflowException):  # the run may be gone
+            experiment_id = self._client.get_run(run_id or "").info.experiment_id
+            return str(self._store).rstrip("/") + ui_page(
+                f"experiments/{experiment_id}/runs/{run_id}"
+            )
+        return None
+
+    def _registered(self, name: str) -> RegisteredModel:
         try:
             return self._client.get_registered_model(name)
         except MlflowException as error:
@@ -131,9 +150,9 @@ def _described(version: ModelVersion, aliases: dict[str, int]) -> dict[str, Any]
     }
 
 
-def _parsed(text: str | None, kind: type) -> Any:
+def _parsed(text: str | None, parse: Callable[[Any], Any]) -> Any:
     """Tags can be edited in the UI, and versions can come from other tools."""
     try:
-        return kind(text)
+        return parse(text)
     except (TypeError, ValueError):
         return None

@@ -3,6 +3,7 @@
 import os
 from typing import TYPE_CHECKING, NamedTuple
 
+from automl_elm.errors import InputError
 from automl_elm.tracking.names import is_address, parse_address
 
 if TYPE_CHECKING:
@@ -13,8 +14,14 @@ class Version(NamedTuple):
     name: str
     version: int
 
-    def __str__(self) -> str:
-        return f"models:/{self.name}/{self.version}"
+    def open(self, content: bytes) -> "Model":
+        """This version's file as a model. If it is damaged, the message names the version."""
+        from automl_elm.runtime.model import Model
+
+        try:
+            return Model(content)
+        except InputError as error:
+            raise InputError(f"{self.name} version {self.version}: {error}") from error
 
 
 def load(model: str | os.PathLike[str]) -> "Model":
@@ -22,15 +29,20 @@ def load(model: str | os.PathLike[str]) -> "Model":
     from automl_elm.runtime.model import Model
 
     if not is_address(model):
-        return Model.open(model)
-    return Model(fetch(*resolve(str(model))), str(model))
+        return Model(model)
+    version = resolve(str(model))
+    return version.open(fetch(*version))
 
 
 def resolve(address: str) -> Version:
     """The version that an address points at now. Cheap enough to poll."""
+    return find(*parse_address(address))
+
+
+def find(name: str, which: str) -> Version:
+    """`which` is a number, an alias or `latest`."""
     from automl_elm.tracking.lookup import ask
 
-    name, which = parse_address(address)
     return Version(name, ask(lambda registry: registry.number(name, which)))
 
 

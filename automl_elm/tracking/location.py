@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlencode
 
 from automl_elm.errors import InputError
 
@@ -63,6 +63,13 @@ class Store:
 
     def __str__(self) -> str:
         return str(self.database or without_passwords(self.uri))
+
+
+def ui_page(path: str, **query: str) -> str:
+    """What follows the address of MLflow's UI."""
+    # Without this a fresh browser opens the view for language models, which shows no runs.
+    query["workflowType"] = "machine_learning"
+    return f"/#/{path}?{urlencode(query, quote_via=quote, safe=',')}"
 
 
 def without_passwords(text: str) -> str:

@@ -102,11 +102,11 @@ class _ServerReader:
     def content(self, name: str, number: int) -> bytes:
         return self._get("model-versions/get-artifact", name=name, version=number, path=MODEL_FILE)
 
-    def _get(self, path: str, **query: object) -> bytes:
+    def _get(self, route: str, **query: object) -> bytes:
         import http.client
         import ssl
 
-        address = f"{self._store.uri.rstrip('/')}/{path}?{urlencode(query)}"
+        address = f"{self._store.uri.rstrip('/')}/{route}?{urlencode(query)}"
         try:
             with urlopen(address, timeout=_TIMEOUT_SECONDS) as reply:
                 return reply.read()

@@ -41,6 +41,16 @@ def parse_address(address: str) -> tuple[str, str]:
     return found["name"], found["alias"] or found["number"]
 
 
+def name_and_version(model: str, version: str | None, default: str) -> tuple[str, str]:
+    """From `NAME` and a version beside it, or from `NAME@ALIAS`, `NAME/3` or an address."""
+    name = model.removeprefix("models:/")
+    if not re.search("[@/]", name):
+        return name, (version or default).removeprefix("@")
+    if version:
+        raise InputError(f"{model!r} names a version already. Leave out {version!r}.")
+    return parse_address(f"models:/{name}")
+
+
 def no_such_model(name: str, known: Collection[str], store: object) -> InputError:
     others = [other for other in known if other != name]
     fix = suggest(name, others) if others else "Register one with `automl-elm tune`."
@@ -53,4 +63,5 @@ def no_such_version(
     wanted = f"version {which}" if which.isdigit() else f"@{which}"
     known = [f"@{alias}" for alias in aliases] + [str(n) for n in sorted(numbers, reverse=True)]
     more = ", ..." if len(known) > 12 else ""
-    return InputError(f"The model {name!r} has no {wanted}. It has {', '.join(known[:12])}{more}.")
+    listed = ", ".join(known[:12])
+    return InputError(f"The model {name!r} has no {wanted}. Choose from {listed}{more}.")

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import yaml
 from mlflow.entities import LoggedModelOutput, Metric, Param, Run, RunTag
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
@@ -122,6 +123,7 @@ class Recorder:
         self,
         name: str,
         files: dict[str, bytes],
+        manifest: dict[str, Any],
         params: dict[str, str],
         version_tags: dict[str, str],
         metrics: dict[str, float],
@@ -136,7 +138,7 @@ class Recorder:
             if version.name == name and version.tags.get(tags.GRAPH) == version_tags[tags.GRAPH]:
                 break
         else:
-            model = self._log_model(files, params, metrics)
+            model = self._log_model(files, manifest, params, metrics)
             version = self.client.create_model_version(
                 name, model.artifact_location, self.run_id, version_tags, model_id=model.model_id
             )
@@ -161,13 +163,17 @@ class Recorder:
         )
 
     def _log_model(
-        self, files: dict[str, bytes], params: dict[str, str], metrics: dict[str, float]
+        self,
+        files: dict[str, bytes],
+        manifest: dict[str, Any],
+        params: dict[str, str],
+        metrics: dict[str, float],
     ) -> Any:
         model = self.client.create_logged_model(
             self.experiment_id, "model", self.run_id, params=params
         )
-        ids = f"model_id: {model.model_id}\nmodel_uuid: {model.model_id}\nrun_id: '{self.run_id}'\n"
-        with _folder_of(files | {"MLmodel": files["MLmodel"] + ids.encode()}) as folder:
+        ids = {"model_id": model.model_id, "model_uuid": model.model_id, "run_id": self.run_id}
+        with _folder_of(files | {"MLmodel": yaml.safe_dump(manifest | ids).encode()}) as folder:
             self.client.log_model_artifacts(model.model_id, folder)
         self.client.finalize_logged_model(model.model_id, "READY")
         self.client.log_outputs(self.run_id, [LoggedModelOutput(model.model_id, 0)])

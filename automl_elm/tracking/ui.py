@@ -8,30 +8,28 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from urllib.parse import quote, urlencode
 
 import psutil
 from mlflow import MlflowClient
 from mlflow.entities import Run
+from mlflow.exceptions import MlflowException
 from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID
 
 from automl_elm.errors import InputError, suggest
 from automl_elm.tracking import tags
-from automl_elm.tracking.client import every_page, explained, open_client
-from automl_elm.tracking.location import Store
+from automl_elm.tracking.client import every_page, explained, has_code, open_client
+from automl_elm.tracking.location import Store, ui_page
 
 _HOST = "127.0.0.1"
 _USUAL_PORT = 5000
 _COMPARED_TRIALS = 10
-# Without this a fresh browser opens MLflow's view for language models, which shows no runs.
-_VIEW = {"workflowType": "machine_learning"}
 
 
-def pages(store: Store, experiment: str | None) -> dict[str, str]:
-    """The pages of the latest search, as what follows the UI's address."""
+def pages(store: Store, experiment: str | None, run_id: str | None) -> dict[str, str]:
+    """The pages of a search, by default the latest, as what follows the UI's address."""
     with explained(store):
         client = open_client(store)
-        search = _latest_search(client, experiment)
+        search = _search(client, run_id) if run_id else _latest_search(client, experiment)
         if search is None:
             return {}
         experiment_id, run_id = search.info.experiment_id, search.info.run_id
@@ -44,7 +42,7 @@ def pages(store: Store, experiment: str | None) -> dict[str, str]:
         )
     runs = f"experiments/{experiment_id}/runs"
     found = {
-        "Leaderboard": _page(
+        "Leaderboard": ui_page(
             runs,
             searchFilter=trials,
             orderByKey="metrics.`loss`",
@@ -53,22 +51,27 @@ def pages(store: Store, experiment: str | None) -> dict[str, str]:
         )
     }
     if len(best) > 1:
-        found["Best trials"] = _page(
+        found["Best trials"] = ui_page(
             "compare-runs",
             runs=json.dumps([run.info.run_id for run in best], separators=(",", ":")),
             experiments=json.dumps([experiment_id]),
         )
-    return found | {"Report": _page(f"{runs}/{run_id}/artifacts/report.html")}
-
-
-def _page(path: str, **query: str) -> str:
-    return f"/#/{path}?{urlencode(query | _VIEW, quote_via=quote, safe=',')}"
+    return found | {"Report": ui_page(f"{runs}/{run_id}/artifacts/report.html")}
 
 
 def _columns(best: list[Run]) -> list[str]:
     scores = dict.fromkeys(key for run in best for key in run.data.metrics)
     metrics = [f"metrics.`{key}`" for key in scores if not key.startswith("path_")]
     return metrics + [f"params.`{key}`" for key in ("family", "L", "activation", "C")]
+
+
+def _search(client: MlflowClient, run_id: str) -> Run:
+    try:
+        return client.get_run(run_id)
+    except MlflowException as error:
+        if not has_code(error, "RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+            raise
+        raise InputError(f"There is no run {run_id!r}. Leave out --run for the latest.") from None
 
 
 def _latest_search(client: MlflowClient, experiment: str | None) -> Run | None:
@@ -82,7 +85,7 @@ def _latest_search(client: MlflowClient, experiment: str | None) -> Run | None:
 
 
 @contextmanager
-def running_ui(store: Store, port: int | None) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
+def running_ui(store: Store, port: int | None) -> Iterator[tuple[str, psutil.Popen]]:
     """MLflow's server on loopback: its address once it answers, and its process."""
     port = _free_port(port)
     command = [sys.executable, "-P", "-m", "mlflow", "server", "--workers", "1"]

@@ -1,0 +1,74 @@
+"""The report of a search: one HTML file that needs nothing else, and its plots as images."""
+
+import functools
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+
+import jinja2
+
+from automl_elm import __version__
+from automl_elm.metrics import Answers, choose_metric, metrics_for
+from automl_elm.report.importance import importance_metric
+from automl_elm.report.model_plots import class_plots, importance_plot, number_plots
+from automl_elm.report.svg import figure, showable
+from automl_elm.report.trial_plots import ranked, trial_plots
+from automl_elm.runtime.metadata import ModelInfo
+from automl_elm.search.record import TrialRecord
+
+_LEADERS = 10
+
+
+def build_report(
+    info: ModelInfo,
+    records: Sequence[TrialRecord],
+    answers: Answers,
+    importance: Mapping[str, float],
+) -> dict[str, bytes]:
+    """The files by name. `answers` are the winner's, for rows that it was not fitted on."""
+    metric = choose_metric(info.metric, info.task)
+    search_plots = dict(trial_plots(records, metric))
+    model_plots = dict(
+        class_plots(answers, info.classes) if info.classes else number_plots(answers)
+    )
+    if importance:
+        model_plots["importance"] = importance_plot(importance, importance_metric(info.task).name)
+    page = _template().render(
+        info=info,
+        metric=metric,
+        shown_scores=list(dict.fromkeys([metric.name, "accuracy" if info.classes else "r2"])),
+        leaders=_leaders(ranked(records)),
+        states=Counter(record.state for record in records),
+        scores={name: other.score(answers) for name, other in metrics_for(info.task).items()},
+        n_validated=len(answers.truth),
+        search_plots=search_plots,
+        model_plots=model_plots,
+        importance=importance,
+        version=__version__,
+    )
+    images = {f"plots/{name}.svg": svg for name, svg in (search_plots | model_plots).items()}
+    return {name: text.encode() for name, text in ({"report.html": page} | images).items()}
+
+
+def _leaders(trials: list[TrialRecord]) -> list[tuple[int, TrialRecord]]:
+    """The best trials and the best of each family, with their ranks."""
+    best_of = {record.params["family"]: record for record in reversed(trials)}
+    return [
+        (rank, record)
+        for rank, record in enumerate(trials, 1)
+        if rank <= _LEADERS or record is best_of[record.params["family"]]
+    ]
+
+
+@functools.cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True, finalize=_shown, trim_blocks=True, lstrip_blocks=True
+    )
+    return environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
+
+
+def _shown(value: object) -> object:
+    if isinstance(value, float):
+        return figure(value)
+    return showable(value) if type(value) is str else value  # markup is a subclass
