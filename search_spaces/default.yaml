@@ -1,2 +1,2 @@
 format_version: 1
-include: [elm, kernel]
+include: [elm, kernel, twin, robust, pruned]

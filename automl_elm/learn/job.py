@@ -6,7 +6,6 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from automl_elm.errors import Notify
 from automl_elm.graph import Value
 from automl_elm.learn.recipe import Recipe
 
@@ -79,7 +78,7 @@ class Job:
     sweep: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # ascending values by field
     check: Callable[[], None] = lambda: None  # called between blocks; raises when time is up
     cache: dict[Any, Any] = field(default_factory=dict)  # shared by jobs on the same rows
-    notify: Notify = lambda message: None  # told when a solver stops before it has converged
+    iterated: Callable[[int, bool], None] = lambda n_rounds, has_converged: None  # after a solve
 
     def values(self, name: str) -> Sequence[Any]:
         return self.sweep.get(name) or [getattr(self.recipe, name)]

@@ -58,7 +58,7 @@ def _reweigh(job: Job, h: np.ndarray, gram: Gram, ridge: float) -> np.ndarray:
     beta = solve_ridge(gram, ridge)
     residuals = rows.targets - h @ beta.astype(h.dtype)
     for loss in dict.fromkeys(["huber", recipe.robust_loss]):
-        for _ in range(recipe.max_iter):
+        for done in range(recipe.max_iter):
             job.check()
             sizes = np.sqrt(np.einsum("ij,ij->i", residuals, residuals))
             if loss == "huber":
@@ -71,10 +71,12 @@ def _reweigh(job: Job, h: np.ndarray, gram: Gram, ridge: float) -> np.ndarray:
             step = solve_ridge(weighted, ridge + rounding)
             moved = h @ step.astype(h.dtype)
             beta, residuals = beta + step, residuals - moved
-            if weights / scales**2 @ np.einsum("ij,ij->i", moved, moved) <= recipe.tol * given.sum():
+            change = weights / scales**2 @ np.einsum("ij,ij->i", moved, moved)
+            if change <= recipe.tol * given.sum():
+                job.iterated(done + 1, True)
                 break
         else:
-            job.notify(f"The {loss} fit did not converge. Raise max_iter or tol.")
+            job.iterated(recipe.max_iter, False)
     return beta
 
 

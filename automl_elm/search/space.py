@@ -18,6 +18,7 @@ from automl_elm.learn.maps import ACTIVATIONS, MAPS
 from automl_elm.learn.methods import METHODS
 from automl_elm.learn.presets import PRESETS
 from automl_elm.learn.recipe import Recipe
+from automl_elm.learn.settings import FIELD_WORDS, number_fault
 from automl_elm.learn.targets import TRANSFORMS
 from automl_elm.search.problem import VIEWS
 from automl_elm.search.record import Params
@@ -32,6 +33,7 @@ _WORDS: dict[str, Iterable[str]] = {
     "map": MAPS,
     "activation": [*ACTIVATIONS, *POWERS],
     "target": TRANSFORMS,
+    **FIELD_WORDS,
     "encoding": [*VIEWS, *(f"{a}+{b}" for at, a in enumerate(VIEWS) for b in VIEWS[at + 1 :])],
 }
 _POSITIVE = {"C", "L", "scale", "rows", "depth", "block", "metric_rows"}
@@ -233,6 +235,8 @@ def _value(name: str, given: Any, place: str) -> Any:
         raise _explained(error, place) from None
     if name in _POSITIVE and not value > 0:
         raise InputError(f"Search space {place}: {value} must be above 0.")
+    if fault := number_fault(name, value):
+        raise InputError(f"Search space {place}: {value} {fault}.")
     return _known(value, _WORDS[name], place) if name in _WORDS else value
 
 

@@ -12,7 +12,10 @@ _LEAST_FREEDOM = 1e-9  # 1 − leverage; a row that alone decides a weight has n
 
 
 def press(ranked: Pool) -> np.ndarray:
-    """The summed squared leave-one-out residuals of every prefix, in one pass over the rows."""
+    """The summed squared leave-one-out residuals of every prefix, in one pass over the rows.
+
+    A weight above 1 counts as copies of a row, of which one is left out.
+    """
     rows, layer = ranked.job.rows, ranked.layer
     inverse = invert_triangle(cholesky(ranked.gram.hh, ranked.ridge))
     explained, totals = inverse @ ranked.gram.ht, np.zeros(layer.width)
@@ -23,8 +26,8 @@ def press(ranked: Pool) -> np.ndarray:
         squares = np.zeros_like(basis)
         for along, targets in zip(explained.T, part.targets.T, strict=True):
             squares += np.square(targets - (basis * along[:, None]).cumsum(axis=0))
-        freedom = np.maximum(1 - weights * np.square(basis).cumsum(axis=0), _LEAST_FREEDOM)
-        totals += squares / np.square(freedom) @ weights
+        freedom = 1 - np.minimum(weights, 1) * np.square(basis).cumsum(axis=0)
+        totals += squares / np.square(np.maximum(freedom, _LEAST_FREEDOM)) @ weights
     return np.r_[np.inf, totals][layer.n_leading :]
 
 
@@ -32,7 +35,8 @@ def _from_errors(formula: Callable[..., np.ndarray]) -> Callable[[Pool], np.ndar
     """These formulas trust the training error, which holds for up to half as many weights as rows."""
 
     def criterion(ranked: Pool) -> np.ndarray:
-        n, errors = len(ranked.job.rows), ranked.errors()
+        rows, errors = ranked.job.rows, ranked.errors()
+        n = max(len(rows), float(rows.weights_or_ones.sum()))
         n_weights = ranked.layer.n_leading + np.arange(len(errors))
         count = int((n_weights <= n / 2).sum())
         values = np.full(len(errors), np.inf)
@@ -59,7 +63,8 @@ def delete_backward(pool: Pool) -> np.ndarray:
     root = invert_triangle(cholesky(pool.gram.hh, pool.ridge))
     inverse = root.T @ root
     beta = inverse @ pool.gram.ht
-    residuals, freedom = rows.targets - h @ beta, 1 - weights * np.square(h @ root.T).sum(axis=1)
+    one_copy = np.minimum(weights, 1)
+    residuals, freedom = rows.targets - h @ beta, 1 - one_copy * np.square(h @ root.T).sum(axis=1)
     kept, cheapest, least = np.arange(n_leading, pool.layer.width), -1, np.inf
     while True:
         value = weights / np.maximum(freedom, _LEAST_FREEDOM) ** 2 @ np.square(residuals).sum(1)
@@ -73,7 +78,7 @@ def delete_backward(pool: Pool) -> np.ndarray:
         column, pivot = inverse[cheapest].copy(), inverse[cheapest, cheapest]
         reach = h @ column
         residuals += np.outer(reach / pivot, beta[cheapest])
-        freedom += weights * reach**2 / pivot
+        freedom += one_copy * reach**2 / pivot
         beta -= np.outer(column / pivot, beta[cheapest])
         inverse -= np.outer(column / pivot, column)
     return kept - n_leading

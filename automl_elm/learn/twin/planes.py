@@ -99,17 +99,18 @@ def _capped(contest: Contest) -> np.ndarray:
     costs = np.r_[own.weights, contest.costs]
     targets = np.where(np.arange(len(h)) < len(own.h), 0.0, -1.0)
     beta, before = _squares(contest), np.inf
-    for _ in range(job.recipe.max_iter):
+    for done in range(job.recipe.max_iter):
         job.check()
         sizes = np.abs(h @ beta - targets)
         floored = np.maximum(sizes, _SMALLEST_RESIDUAL)
         losses = np.minimum((sizes**2 / floored + floored) / 2, cap)
         value = costs @ losses + beta @ contest.penalty @ beta / 2
         if before - value <= job.recipe.tol * value:
+            job.iterated(done, True)
             return beta
         gram, before = gram_of(h, targets[:, None], costs * (sizes <= cap) / floored), value
         beta = solve(cholesky(gram.hh + contest.penalty, keep=False), gram.ht[:, 0])
-    job.notify("The capped loss did not converge. Raise max_iter or tol.")
+    job.iterated(job.recipe.max_iter, False)
     return beta
 
 
@@ -119,16 +120,17 @@ def _correntropy(contest: Contest) -> np.ndarray:
     h = np.vstack([own.h, contest.others.h])
     edges = np.where(np.arange(len(h)) < len(own.h), 0.0, 1.0)
     beta, before = _hinge(contest), np.inf
-    for _ in range(job.recipe.max_iter):
+    for done in range(job.recipe.max_iter):
         slopes = np.exp(-np.abs(own.h @ beta) / sigma)
         hinges = contest.costs @ np.maximum(1 + contest.others.h @ beta, 0)
         value = sigma * own.weights @ (1 - slopes) + hinges + beta @ contest.penalty @ beta / 2
         if before - value <= 10 * job.recipe.tol * value:  # a round is itself only good to tol
+            job.iterated(done, True)
             return beta
         bounds, before = own.weights * np.maximum(slopes, 1e-8), value
         low, high = np.r_[-bounds, np.zeros_like(contest.costs)], np.r_[bounds, contest.costs]
         beta = -solve_programme(Programme(contest.penalty, h, edges, high, low), job)
-    job.notify("The correntropy loss did not converge. Raise max_iter or tol.")
+    job.iterated(job.recipe.max_iter, False)
     return beta
 
 

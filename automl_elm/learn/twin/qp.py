@@ -47,11 +47,10 @@ class Programme:
 
 def solve_programme(programme: Programme, job: Job) -> np.ndarray:
     is_single = programme.M.dtype == np.float32
-    beta, has_converged = _interior_point(programme, job)
+    beta, n_rounds, has_converged = _interior_point(programme, job)
     if is_single and not has_converged:
-        beta, has_converged = _interior_point(replace(programme, M=programme.M.astype(float)), job)
-    if not has_converged:
-        job.notify("A twin plane did not converge. Raise max_iter or tol, or lower C.")
+        return solve_programme(replace(programme, M=programme.M.astype(np.float64)), job)
+    job.iterated(n_rounds, has_converged)
     return beta
 
 
@@ -64,7 +63,7 @@ def solve_squared_hinge(
     beta = np.zeros(len(Q))
     residuals = t - programme.times(beta)
     value = programme.objective(beta, residuals)
-    for _ in range(min(20, job.recipe.max_iter)):
+    for done in range(min(20, job.recipe.max_iter)):
         job.check()
         weights = costs * (residuals > 0)
         descent = programme.pull(weights * residuals) - Q @ beta - q
@@ -74,6 +73,7 @@ def solve_squared_hinge(
             break
         moved = programme.times(step)
         if descent @ step <= 0.1 * job.recipe.tol * abs(value):
+            job.iterated(done + 1, True)
             return beta + step
         for share in 0.5 ** np.arange(12):
             lower = programme.objective(beta + share * step, residuals - share * moved)
@@ -83,20 +83,20 @@ def solve_squared_hinge(
     return solve_programme(programme, job)
 
 
-def _interior_point(p: Programme, job: Job) -> tuple[np.ndarray, bool]:
+def _interior_point(p: Programme, job: Job) -> tuple[np.ndarray, int, bool]:
     """Mehrotra's predictor and corrector, on the distances of α from its bounds and their duals."""
     beta, tol = np.zeros(len(p.Q)), job.recipe.tol
     slacks = np.tile((p.high - p.low) / 2, (2, 1))  # α − low and high − α
     duals = np.maximum(_SIGNS * (p.delta * (p.low + slacks[0]) - p.t), 0) + 1
     least = 1e-3 * min(1.0, slacks.mean())  # the objective itself may be 0
-    for _ in range(job.recipe.max_iter):
+    for done in range(job.recipe.max_iter):
         job.check()
         alpha, residuals = p.low + slacks[0], p.t - p.times(beta)
         pull, gap = p.pull(alpha), np.vdot(slacks, duals)
         gradient = p.Q @ beta + p.q - pull
         is_stationary = np.abs(gradient).max() <= tol * (1 + np.abs(pull).max())
         if is_stationary and gap <= tol * (least + abs(p.objective(beta, residuals))):
-            return beta, True
+            return beta, done, True
         try:
             newton = _Newton(p, slacks, duals, residuals - p.delta * alpha, gradient)
         except np.linalg.LinAlgError:
@@ -109,7 +109,7 @@ def _interior_point(p: Programme, job: Job) -> tuple[np.ndarray, bool]:
         reach = min(1.0, 0.995 * longest)
         beta = beta + reach * by_beta
         slacks, duals = slacks + reach * by_slacks, duals + reach * by_duals
-    return beta, False
+    return beta, done + 1, False
 
 
 _SIGNS = np.array([[1.0], [-1.0]])
