@@ -16,6 +16,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 _HOMES = {
     "InputError": "errors",
     "tune": "tuning",
+    "update": "updating",
     "load": "tracking.loading",
 }
 __all__ = list(_HOMES)

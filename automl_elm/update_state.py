@@ -20,10 +20,8 @@ _FORMAT = "automl-elm update state 1"
 @dataclass(frozen=True)
 class UpdateState:
     sums: Sums
-    data_hashes: Sequence[str]  # of every table in the sums, oldest first
     target_centre: float = 0.0  # for numbers, the fitted target is (y − centre) / scale
     target_scale: float = 1.0
-    class_weights: np.ndarray | None = None  # (classes,) the weight of a row of each class
     weight_scale: float = 1.0  # what the values of a weight column were multiplied by
 
 
@@ -37,10 +35,8 @@ def attach_state(content: bytes, state: UpdateState) -> bytes:
         "C": sums.C,
         "bias": sums.bias,
         "whitening": sums.whitening,
-        "data_hashes": np.array(state.data_hashes, object),
         "target_centre": state.target_centre,
         "target_scale": state.target_scale,
-        "class_weights": state.class_weights,
         "weight_scale": state.weight_scale,
     }
     addition = onnx.ModelProto()
@@ -85,9 +81,7 @@ def _state_of(tensors: Sequence[onnx.TensorProto]) -> UpdateState:
     gram = Gram(hh, arrays["ht"].copy(), int(arrays["n_rows"]))
     return UpdateState(
         Sums(gram, float(arrays["C"]), bool(arrays["bias"]), arrays.get("whitening")),
-        arrays["data_hashes"].tolist(),
         float(arrays["target_centre"]),
         float(arrays["target_scale"]),
-        arrays.get("class_weights"),
         float(arrays["weight_scale"]),
     )

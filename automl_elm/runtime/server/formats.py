@@ -1,0 +1,140 @@
+"""Request bodies in MLflow's formats, as the graph's inputs."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from starlette.exceptions import HTTPException
+
+from automl_elm.errors import InputError
+from automl_elm.table import limits
+from automl_elm.table.records import feeds_from_columns, find_inputs
+from automl_elm.table.rows import Feeds
+from automl_elm.table.schema import Schema, distinct_names, match_names
+
+Columns = Mapping[str, Sequence[Any]]
+
+csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL))
+
+
+@dataclass(frozen=True)
+class BodyReader:
+    schema: Schema
+    max_rows: int
+
+    def for_type(self, content_type: str) -> Callable[[bytes], Feeds]:
+        kind, _, parameters = content_type.lower().replace(" ", "").partition(";")
+        if parameters.replace('"', "") in ("", "charset=utf-8"):
+            if kind == "application/json":
+                return self._read_json
+            if kind == "text/csv":
+                return self._read_csv
+        raise HTTPException(415, "Set Content-Type to application/json or text/csv, in UTF-8.")
+
+    def _read_json(self, body: bytes) -> Feeds:
+        try:
+            request = json.loads(body)  # unlike stricter parsers, it takes the NaN of pandas
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"The body is not valid JSON: {error}.") from error
+        keys = [key for key in _LAYOUTS if key in request] if isinstance(request, dict) else []
+        if len(keys) != 1:
+            raise InputError(f"The body must be an object with exactly one of {list(_LAYOUTS)}.")
+        (key,) = keys
+        return feeds_from_columns(self.schema, _LAYOUTS[key](self, request[key], key))
+
+    def _records(self, records: Any, field: str) -> Columns:
+        self._check_rows(records, field, dict, "an object of column names and values")
+        names = [column.name for column in self.schema.columns]
+        try:
+            return {name: [record[name] for record in records] for name in names}
+        except KeyError:
+            pass
+        # As in MLflow, a field that only some records lack is a gap in those.
+        shapes = dict.fromkeys(map(tuple, records))
+        matched = {keys: match_names(names, keys) for keys in shapes}
+        present = set().union(*matched.values())
+        if len(present) < len(names):
+            find_inputs(self.schema, {key: None for keys in shapes for key in keys}, f"{field!r}")
+        pairs = [(record, matched[tuple(record)]) for record in records]
+        return {name: [record.get(keys.get(name)) for record, keys in pairs] for name in present}
+
+    def _split(self, table: Any, field: str) -> Columns:
+        names = table.get("columns") if isinstance(table, dict) else None
+        if not isinstance(names, list) or not all(isinstance(n, str | int) for n in names):
+            raise InputError(f"Field '{field}.columns' must be a list of column names.")
+        rows = table.get("data")
+        self._check_rows(rows, f"{field}.data", list, "a list of values")
+        return self._transposed(names, rows, f"Field '{field}.data'")
+
+    def _inputs(self, table: Any, field: str) -> Columns:
+        if not isinstance(table, dict):
+            return self._records(table, field)
+        columns = {name: v if isinstance(v, list) else [v] for name, v in table.items()}
+        self._check_count(max(map(len, columns.values()), default=0), f"Field {field!r}")
+        return columns
+
+    def _read_csv(self, body: bytes) -> Feeds:
+        try:
+            text = body.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise InputError(f"The body is not UTF-8 at byte {error.start + 1}.") from error
+        reader = csv.reader(io.StringIO(text, newline=""), skipinitialspace=True, strict=True)
+        try:
+            lines = list(islice(filter(None, reader), self.max_rows + 2))
+        except csv.Error as error:
+            raise InputError(f"Line {reader.line_num} of the body is not CSV: {error}.") from error
+        if not lines:
+            raise InputError("The body is empty. Send a header and rows.")
+        self._check_count(len(lines) - 1, "The body")
+        columns = self._transposed(lines[0], lines[1:], "The body")
+        names = find_inputs(self.schema, columns, "The header")
+        for name in (names[column.name] for column in self.schema.columns if column.is_number):
+            columns[name] = list(map(_plain_number, columns[name]))
+        return feeds_from_columns(self.schema, columns)
+
+    def _check_rows(self, rows: Any, field: str, kind: type, described: str) -> None:
+        if not isinstance(rows, list):
+            raise InputError(f"Field {field!r} must be a list of rows, each {described}.")
+        self._check_count(len(rows), f"Field {field!r}")
+        for number, row in enumerate(rows, 1):
+            if not isinstance(row, kind):
+                raise InputError(f"Field {field!r}, row {number}: expected {described}.")
+
+    def _check_count(self, n_rows: int, place: str) -> None:
+        if n_rows > self.max_rows:
+            raise HTTPException(
+                413,
+                f"{place} has more than {self.max_rows:,} rows. "
+                "Send fewer at a time, or start the server with a higher --max-rows.",
+            )
+
+    @staticmethod
+    def _transposed(names: list[Any], rows: list[Any], place: str) -> dict[str, Sequence[Any]]:
+        limits.check_columns(place, len(names))
+        for number, row in enumerate(rows, 1):
+            if len(row) != len(names):
+                raise InputError(
+                    f"{place}, row {number}: {len(row)} values for {len(names)} columns."
+                )
+        cells = zip(*rows, strict=True) if rows else [()] * len(names)
+        return dict(zip(distinct_names(names), cells, strict=True))
+
+
+_LAYOUTS = {
+    "dataframe_records": BodyReader._records,
+    "dataframe_split": BodyReader._split,
+    "instances": BodyReader._records,
+    "inputs": BodyReader._inputs,
+}
+
+
+def _plain_number(text: str) -> float | str | None:
+    """MLflow's CSV is that of pandas: 1.234 is a fraction, whatever the training file meant."""
+    try:
+        return text if "_" in text else float(text)
+    except ValueError:
+        return text or None

@@ -1,0 +1,178 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import mlflow
+import numpy as np
+import onnx
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import automl_elm
+from automl_elm.cli import main
+from automl_elm.learn.network import Network
+from automl_elm.online_file import OnlineFile
+from automl_elm.runtime.model import Model
+from automl_elm.tracking.location import Store
+from automl_elm.tracking.registry import register
+from tests.updating.models import SMALL, Trained, table
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+
+
+def folded(content, frame, forget=0.0):
+    model, file = Model(content), OnlineFile(content, "The model")
+    file.add(model.labelled(frame), len(model.info.classes), forget)
+    return file.solved(model.info)
+
+
+def assert_has_weights(content, layer, beta):
+    tensors = {
+        t.name: onnx.numpy_helper.to_array(t)
+        for t in onnx.load_from_string(content).graph.initializer
+    }
+    beta = Network.of(layer, beta).beta
+    np.testing.assert_allclose(tensors["online/weights"], beta[layer.bias :], rtol=1e-6, atol=1e-7)
+    np.testing.assert_allclose(tensors["online/intercept"], beta[0] * layer.bias, atol=1e-7)
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, ["update", *arguments])
+
+
+@pytest.mark.parametrize(
+    ("changes", "n_classes", "weighted"),
+    [
+        ({}, 0, False),
+        ({"activation": "relu", "direct": True}, 2, True),
+        ({"activation": "sine", "bias": False}, 3, False),
+        ({"map": "rbf"}, 0, True),
+        ({"map": "nystrom", "activation": "gaussian", "direct": True}, 3, False),
+    ],
+)
+def test_the_weights_equal_a_refit_on_all_rows(changes, n_classes, weighted):
+    parts = [table(n, seed, n_classes) for seed, n in enumerate([200, 1, 2500, 40])]
+    trained = Trained(parts[0], replace(SMALL, **changes), weighted)
+    content = trained.content
+    for part in parts[1:]:
+        content = folded(content, part)
+    assert_has_weights(content, *trained.refit(pd.concat(parts)))
+    onnx.checker.check_model(content, full_check=True)
+
+
+def test_forgetting_equals_a_refit_with_faded_weights():
+    parts = [table(100, seed) for seed in range(3)]
+    trained = Trained(parts[0])
+    content = folded(folded(trained.content, parts[1], 0.5), parts[2], 0.2)
+    assert_has_weights(content, *trained.refit(pd.concat(parts), np.repeat([0.4, 0.8, 1], 100)))
+
+
+def test_the_command_registers_a_challenger():
+    old, new = table(40, 0), table(600, 1)
+    trained = Trained(old)
+    register(trained.content, "prices")
+    new.to_csv("new.csv", index=False)
+    Path("prices-v2.onnx").write_text("someone's file")
+
+    result = run("models:/prices@champion", "new.csv", "--json")
+
+    done = json.loads(result.stdout)
+    assert (done["model_version"], done["rows_added"], done["n_rows"]) == (2, 600, 640)
+    assert done["score_before"] == Model(trained.content).evaluate(new).metrics["rmse"]
+    assert Path("prices-v2.onnx").read_text() == "someone's file"
+    challenger = automl_elm.load("models:/prices@challenger")
+    assert challenger.content == Path(done["model_path"]).read_bytes()
+    assert automl_elm.load("models:/prices@champion").content == trained.content
+    assert_has_weights(challenger.content, *trained.refit(pd.concat([old, new])))
+    assert (challenger.info.score, challenger.info.update["tuned_score"]) == (None, 0.5)
+    assert challenger.evaluate(new).trained_on
+    tags = mlflow.MlflowClient(Store.current().uri).get_model_version("prices", "2").tags
+    assert tags["updated_from"] == "models:/prices/1"
+
+    again = run(done["model_path"], "new.csv")
+    assert (again.exit_code, "from update 1" in again.stderr) == (2, True)
+    table(5, 2).to_csv("newer.csv", index=False)
+    assert "Registered prices version 3" in run(done["model_path"], "newer.csv").stdout
+    for refused in "new.csv", "newer.csv":
+        assert "count twice" in run("prices-v3.onnx", refused).stderr
+
+
+@pytest.mark.parametrize("n_classes", [0, 3])
+def test_a_tuned_model_learns_from_an_update(n_classes):
+    old, new, later = (table(n, seed, n_classes) for seed, n in enumerate([80, 3000, 2000]))
+    options = {"target": "y", "weight": "w", "trials": 1, "jobs": 1, "name": "prices"}
+    tuned = automl_elm.tune(old, updatable=True, out="first.onnx", **options)
+    notices = []
+
+    done = automl_elm.update("first.onnx", new, out="second.onnx", notify=notices.append)
+
+    assert (done.model_name, done.model_version, notices) == ("prices", 2, [])
+    before, after = (Model(f).evaluate(later).metrics for f in ("first.onnx", "second.onnx"))
+    assert after[tuned.metric] < 0.9 * before[tuned.metric]
+    with pytest.raises(automl_elm.InputError, match="from `tune`"):
+        automl_elm.update("second.onnx", old)
+    automl_elm.update("second.onnx", new[::-2], notify=notices.append)
+    assert "count twice" in notices[0]
+
+
+def changed_state(content, change):
+    model = onnx.load_from_string(content)
+    change(model.training_info[0].algorithm)
+    return model.SerializeToString()
+
+
+@pytest.fixture(scope="module")
+def files():
+    old, new = table(100, 0, 2), table(20, 1, 2)
+    trained = Trained(old)
+    tables = {
+        "old.csv": old,
+        "new.csv": new,
+        "grown.csv": pd.concat([old, new.assign(colour="pink")]),
+        "three.csv": table(50, 1, 3),
+        "unlabelled.csv": new.drop(columns="y"),
+        "header.csv": new[:0],
+        "huge.csv": table(20, 1).assign(y=1e300, w=1e100),
+    }
+    return {name: frame.to_csv(index=False).encode() for name, frame in tables.items()} | {
+        "m.onnx": trained.content,
+        "numbers.onnx": Trained(table(100, 0), weighted=True).content,
+        "plain.onnx": trained.plain,
+        "later.onnx": changed_state(trained.content, lambda state: setattr(state, "name", "2")),
+        "cut.onnx": changed_state(trained.content, lambda state: state.initializer.pop(0)),
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("m.onnx old.csv", "these rows are already in m.onnx, from `tune`"),
+        ("m.onnx grown.csv", "the first 100 rows are already in"),
+        ("m.onnx three.csv", "new class"),
+        ("m.onnx unlabelled.csv", "'y'"),
+        ("m.onnx header.csv", "no row"),
+        ("m.onnx absent.csv", "absent.csv"),
+        ("numbers.onnx huge.csv", "overflows"),
+        ("plain.onnx new.csv", "--updatable"),
+        ("later.onnx new.csv", "does not know"),
+        ("cut.onnx new.csv", "damaged"),
+        ("m.onnx new.csv --out m.onnx", "is an input"),
+        ("m.onnx new.csv --out new.csv", "is an input"),
+        ("m.onnx new.csv --out absent/m.onnx", "Cannot write"),
+        ("m.onnx new.csv --forget 1", "--forget"),
+        ("m.onnx new.csv --forget nan", "--forget"),
+        ("m.onnx new.csv --name a@b", "--name"),
+    ],
+)
+def test_a_refusal_leaves_nothing_behind(files, arguments, words):
+    for name, content in files.items():
+        Path(name).write_bytes(content)
+    result = run(*arguments.split())
+    assert result.exit_code == 2, result.output
+    assert words in result.stderr
+    assert {path.name: path.read_bytes() for path in Path().iterdir()} == files
