@@ -60,10 +60,12 @@ def read(folder):
 
     from automl_elm.table.dataset import load_dataset
 
+    pixels = np.random.default_rng(0).integers(256, size=(140_000, 100))
     mixed_text = mixed(520_000).write_csv()
     middle = mixed_text.index("Oslo", len(mixed_text) // 2)
     texts = {
         "numbers": numbers(292_000).write_csv(),
+        "whole numbers": pl.DataFrame(pixels).write_csv(),
         "mixed": mixed_text,
         "mixed, one stray quote": f'{mixed_text[:middle]}5" {mixed_text[middle:]}',
     }

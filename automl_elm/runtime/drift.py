@@ -60,7 +60,7 @@ def _drift(column: Column, summary: dict[str, Any], values: Values) -> Drift:
     if isinstance(values, Words) and "levels" in summary:
         is_new = (_ranks(values, summary) < 0) & (values.levels != "")
         unseen = float(values.counts[is_new].sum() / len(values))
-        spelled = {position: text.strip() for text, position in values.spellings.items()}
+        spelled = values.as_spelled()
         frequent = np.flatnonzero(is_new)[np.argsort(-values.counts[is_new], kind="stable")]
         examples = [spelled[position] for position in frequent[:5]]
     gaps = float(before[-1] / before.sum()), float(now[-1] / now.sum())

@@ -49,6 +49,11 @@ class ModelInfo:
             **{**rest, "provenance": origin | rest.get("provenance", {})},
         )
 
+    def was_trained_on(self, data_hash: str) -> bool:
+        """Whether `tune` or a later `update` saw the very table that has this hash."""
+        tables = [self.provenance, *(self.update or {}).get("history", ())]
+        return any(table.get("data_hash") == data_hash for table in tables)
+
     def to_json(self) -> str:
         data = {entry.name: getattr(self, entry.name) for entry in fields(self)}
         data = {"format_version": FORMAT_VERSION, **data, "schema": self.schema.to_dict()}

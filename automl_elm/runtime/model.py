@@ -119,7 +119,7 @@ class Model:
         from automl_elm.table.typed_table import find_column
 
         size = min(16 * CHUNK_ROWS, 2_000_000 // max(1, len(self.info.classes)))
-        for block, rows in read_rows(source, self.info.schema, options, notify):
+        for block, rows in read_rows(source, self.info.schema, options, notify, keep):
             kept = [find_column(block, name, "--keep") for name in dict.fromkeys(keep)]
             for start in range(0, max(1, len(block)), size):
                 part = slice(start, start + size)
@@ -162,7 +162,7 @@ class Model:
             rows.n_rows,
             {name: metric.score(answers) for name, metric in metrics_for(self.info.task).items()},
             coverage,
-            rows.data_hash == self.info.provenance.get("data_hash"),
+            self.info.was_trained_on(rows.data_hash),
             measure_drift(self.info.reference, rows),
         )
 

@@ -27,6 +27,8 @@ def settle_decimals(
         for name, cells in texts.items()
     }
     in_file = set().union(*shown.values())
+    if block.unit == "line" and any(block.columns[name].dtype.is_float() for name in parsed):
+        in_file.add(".")  # a text file's column comes as floats only if it shows a decimal point
     marks = {}
     for name, cells in texts.items():
         evidence = shown[name] or in_file

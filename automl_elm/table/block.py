@@ -37,12 +37,12 @@ class Block:
         return ", ".join(shown) + (f" and {len(rows) - 3:,} more" if len(rows) > 3 else "")
 
     def blank_rows(self) -> np.ndarray:
-        rows = np.arange(len(self))
-        for cells in self.columns.values():
-            rows = rows[is_blank(cells if len(rows) == len(self) else cells.gather(rows))]
-            if not len(rows):
+        blank = np.ones(len(self), bool)
+        for cells in sorted(self.columns.values(), key=lambda cells: cells.dtype == pl.String):
+            blank[blank] = is_blank(cells if blank.all() else cells.filter(blank))
+            if not blank.any():
                 break
-        return np.isin(np.arange(len(self)), rows, kind="table")
+        return blank
 
 
 def is_blank(cells: pl.Series) -> np.ndarray:
@@ -55,8 +55,15 @@ def join_blocks(blocks: Sequence[Block]) -> Block:
     first = blocks[0]
     if len(blocks) == 1:
         return first
-    columns = {name: pl.concat([block.columns[name] for block in blocks]) for name in first.columns}
+    columns = {name: _join([block.columns[name] for block in blocks]) for name in first.columns}
     return replace(first, columns=columns, lines=np.concatenate([block.lines for block in blocks]))
+
+
+def _join(parts: list[pl.Series]) -> pl.Series:
+    """A column may come as numbers in one block and as text in the next."""
+    if len({part.dtype for part in parts}) > 1:
+        parts = [part.cast(pl.String) for part in parts]
+    return pl.concat(parts)
 
 
 def count(number: int, noun: str) -> str:

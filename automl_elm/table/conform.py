@@ -17,19 +17,18 @@ from automl_elm.table.options import TableOptions
 from automl_elm.table.records import find_inputs
 from automl_elm.table.rows import LabelledRows, Rows, Words
 from automl_elm.table.schema import Column, Schema, match_names
-from automl_elm.table.sources import read_blocks, read_whole
+from automl_elm.table.sources import gather, read_blocks
 from automl_elm.table.stray_rows import footer_kind, without_stray_rows
 from automl_elm.table.target import class_positions
 from automl_elm.table.typed_table import find_column
 
 
 def read_rows(
-    source: Any, schema: Schema, options: TableOptions, notify: Notify
+    source: Any, schema: Schema, options: TableOptions, notify: Notify, keep: Sequence[str]
 ) -> Iterator[tuple[Block, Rows]]:
     """Block by block: the cells as they were, and the model's inputs from them."""
     reader, last = _Reader(options, notify), None
-    for block in read_blocks(source, options, notify, schema.input_of):
-        block = _with_names(block, schema)
+    for block in _blocks(source, schema, options, notify, keep):
         last = block if len(block) else last
         if len(block.columns) > 1 and (blank := block.blank_rows()).any():
             place = block.place(int(blank.argmax()))
@@ -43,8 +42,10 @@ def read_labelled(
     source: Any, schema: Schema, classes: Sequence[str], options: TableOptions, notify: Notify
 ) -> LabelledRows:
     """The rows that have a target. They are weighted if training was and the column is there."""
-    block = read_whole(source, options, notify, schema.input_of)
-    block = without_stray_rows(_with_names(block, schema), notify)
+    block = gather(
+        _blocks(source, schema, options, notify, [schema.target.name] if classes else [])
+    )
+    block = without_stray_rows(block, notify)
     find_inputs(schema, block.columns, block.origin)
     reader = _Reader(options, notify)
     labels = replace(schema.target, name=find_column(block, schema.target.name, "the target"))
@@ -80,6 +81,14 @@ def _positions(block: Block, column: Column, classes: Sequence[str]) -> np.ndarr
             f"{block.quote(column.name, unknown)}. Remove those rows, or tune again with them."
         )
     return y
+
+
+def _blocks(
+    source: Any, schema: Schema, options: TableOptions, notify: Notify, keep: Sequence[str]
+) -> Iterator[Block]:
+    verbatim = [*keep, *(column.name for column in schema.columns if not column.is_number)]
+    for block in read_blocks(source, options, notify, schema.input_of, verbatim):
+        yield _with_names(block, schema)
 
 
 def _with_names(block: Block, schema: Schema) -> Block:

@@ -16,6 +16,7 @@ from automl_elm.table.rows import Words
 from automl_elm.table.words import as_text, level_of
 
 _PLAIN_DATE = r"^[1-9]\d{3}-\d\d-\d\d([T ]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?Z?)?$"
+_HEAD = 20_000
 _NO_ROWS = np.zeros(0, np.int64)
 
 
@@ -42,16 +43,17 @@ def to_words(cells: pl.Series, kind: str, keeps_case: bool = False) -> Words:
     codes, spellings = _factorize(as_strings(cells).fill_null(""))
     levels: dict[str, int] = {}
     positions = [levels.setdefault(level_of(s, kind, keeps_case), len(levels)) for s in spellings]
-    return Words(
-        np.array(positions, np.int32)[codes],
-        np.array(list(levels), object),
-        dict(zip(spellings, positions, strict=True)),
-    )
+    if len(levels) == len(spellings):
+        known = dict(zip(spellings, positions, strict=True))
+        return Words(codes.astype(np.int32), np.array(list(levels), object), known)
+    by_frequency = np.argsort(-np.bincount(codes), kind="stable").tolist()
+    known = {spellings[i]: positions[i] for i in by_frequency}
+    return Words(np.array(positions, np.int32)[codes], np.array(list(levels), object), known)
 
 
 def to_numbers(cells: pl.Series, decimal: str = ".", unit: str = "") -> Parsed:
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
-        values = cells.cast(pl.Float64).fill_nan(None).to_numpy()
+        values = cells.cast(pl.Float64).to_numpy()
         return Parsed(values, _NO_ROWS, pl.Series(dtype=pl.String))
     cells = as_strings(cells)
     plain = cells.cast(pl.Float64, strict=False)
@@ -77,6 +79,15 @@ def to_dates(cells: pl.Series, order: str | None) -> Parsed:
         seconds = (cells.dt.epoch("ms") // 1000).cast(pl.Float64)
         return Parsed(seconds.to_numpy(), _NO_ROWS, pl.Series(dtype=pl.String))
     cells = as_strings(cells)
+    if len(cells) > _HEAD and 4 * cells.head(_HEAD).n_unique() < _HEAD:
+        codes, distinct = _factorize(cells.fill_null(""))
+        once = _parse_dates(pl.Series(distinct), order)
+        strays = np.flatnonzero(np.isin(codes, once.strays))
+        return Parsed(once.values[codes], strays, once.unusual)
+    return _parse_dates(cells, order)
+
+
+def _parse_dates(cells: pl.Series, order: str | None) -> Parsed:
     days = cells.str.slice(0, 10).str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)
     seconds = days * DAY
     if (cells.str.len_bytes() > 10).any():
@@ -107,5 +118,9 @@ def _fill_in(cells: pl.Series, plain: pl.Series, parse: Callable[[str], float | 
 
 def _factorize(cells: pl.Series) -> tuple[np.ndarray, list[str]]:
     """Each cell's position among the distinct cells, which are in order of appearance."""
-    distinct = cells.unique(maintain_order=True)
-    return cells.cast(pl.Enum(distinct)).to_physical().to_numpy(), distinct.to_list()
+    distinct = cells.head(_HEAD).unique(maintain_order=True)  # as a rule, they are all there
+    codes = cells.cast(pl.Enum(distinct), strict=False)
+    if codes.has_nulls():
+        distinct = pl.concat([distinct, cells.filter(codes.is_null()).unique(maintain_order=True)])
+        codes = cells.cast(pl.Enum(distinct))
+    return codes.to_physical().to_numpy(), distinct.to_list()

@@ -54,57 +54,63 @@ def type_columns(
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         results = pool.map(lambda name: _guess(block.columns[name], kinds[name]), kinds)
         guesses = dict(zip(kinds, results, strict=True))
-    numbers = {name: p for name, (kind, p) in guesses.items() if p and kind == "number"}
-    dates = [name for name, (kind, _) in guesses.items() if kind == "date"]
-    marks = {} if options.decimal else settle_decimals(block, numbers, {}, notify)
-    orders = {} if options.date_order else settle_date_orders(block, dates, {})
-    typed = {}
-    for name, (kind, parsed) in guesses.items():
-        cells = block.columns[name]
-        if kind == "number" and parsed:
-            decimal = options.decimal or marks[name]
-            parsed = parsed if decimal == "." else to_numbers(cells, decimal, parsed.unit)
-            has_words = bool(len(parsed.strays))
-            column = Column(name, name, kind, decimal, parsed.unit, words_are_gaps=has_words)
-        elif kind == "date":
-            order = options.date_order or orders[name]
-            parsed = to_dates(cells, order)
-            column = Column(
-                *(name, name, kind),
-                date_order=order,
-                date_layouts=tuple(sorted(layouts_in(parsed.unusual).keys() - {"iso"})),
-                words_are_gaps=bool(len(parsed.strays)),
-            )
-        else:
-            column, words = _type_words(name, cells, kinds[name])
-            typed[name] = Typed(column, words, parsed.strays if parsed else np.zeros(0, int))
-            continue
-        if len(parsed.strays) and np.isnan(parsed.values).all():
-            raise InputError(
-                f"{block.origin}: column {name!r} must hold {kind}s, but holds "
-                f"{block.quote(name, parsed.strays)}. Name another column or another type."
-            )
-        typed[name] = Typed(column, parsed.values, parsed.strays)
-    return typed
+        numbers = {name: p for name, (kind, p) in guesses.items() if p and kind == "number"}
+        dates = {name: p for name, (kind, p) in guesses.items() if p and kind == "date"}
+        unsettled = [name for name, parsed in dates.items() if len(parsed.strays)]
+        marks = {} if options.decimal else settle_decimals(block, numbers, {}, notify)
+        orders = {} if options.date_order else settle_date_orders(block, unsettled, {})
+
+        def finish(name: str) -> Typed:
+            parsed = guesses[name][1]
+            if name in numbers:
+                return _as_numbers(block, name, numbers[name], options.decimal or marks[name])
+            if name in dates:
+                return _as_dates(block, name, dates[name], options.date_order or orders.get(name))
+            column, words = _as_words(name, block.columns[name], kinds[name])
+            return Typed(column, words, parsed.strays if parsed else np.zeros(0, int))
+
+        return dict(zip(kinds, pool.map(finish, kinds), strict=True))
+
+
+def _as_numbers(block: Block, name: str, parsed: Parsed, decimal: str) -> Typed:
+    if decimal != ".":
+        parsed = to_numbers(block.columns[name], decimal, parsed.unit)
+    return _checked(block, Column(name, name, "number", decimal, parsed.unit), parsed)
+
+
+def _as_dates(block: Block, name: str, parsed: Parsed, order: str | None) -> Typed:
+    if order and len(parsed.strays):
+        parsed = to_dates(block.columns[name], order)
+    layouts = tuple(sorted(layouts_in(parsed.unusual).keys() - {"iso"}))
+    column = Column(name, name, "date", date_order=order, date_layouts=layouts)
+    return _checked(block, column, parsed)
+
+
+def _checked(block: Block, column: Column, parsed: Parsed) -> Typed:
+    has_words = bool(len(parsed.strays))
+    if has_words and np.isnan(parsed.values).all():
+        raise InputError(
+            f"{block.origin}: column {column.name!r} must hold {column.kind}s, but holds "
+            f"{block.quote(column.name, parsed.strays)}. Name another column or another type."
+        )
+    return Typed(replace(column, words_are_gaps=has_words), parsed.values, parsed.strays)
 
 
 def _guess(cells: pl.Series, wanted: str | None) -> tuple[str, Parsed | None]:
-    """ "number", "date" or "words"; and the cells as numbers, if most of them are."""
+    """ "number", "date" or "words"; and the cells as such, before ambiguous ones are settled."""
     sample = _sample(cells) if cells.dtype == pl.String else []
     unit = shared_unit(sample)
     if wanted == "number" or (wanted is None and unit and len(set(sample)) > FEW_VALUES):
         return "number", to_numbers(cells, ".", unit)
-    if wanted is not None:
-        return wanted, None
-    if cells.dtype.is_temporal():
-        return "date", None
-    if cells.dtype == pl.Boolean:
+    if wanted == "date" or (wanted is None and cells.dtype.is_temporal()):
+        return "date", to_dates(cells, None)
+    if wanted is not None or cells.dtype == pl.Boolean:
         return "words", None
     if sum(parse_number(text) is not None for text in sample) < 0.3 * len(sample):
-        return "date" if _are_dates(sample) else "words", None
+        return ("date", to_dates(cells, None)) if _are_dates(sample) else ("words", None)
     parsed = to_numbers(cells)
     if _are_compact_dates(cells, parsed.values):
-        return "date", None
+        return "date", to_dates(cells, None)
     if _has_leading_zeros(cells, parsed.values):
         return "words", None
     if not len(parsed.strays):
@@ -156,7 +162,7 @@ def _has_leading_zeros(cells: pl.Series, values: np.ndarray) -> bool:
     return bool(cells.str.contains(r"^\s*0\d+\s*$").any())
 
 
-def _type_words(name: str, cells: pl.Series, wanted: str | None) -> tuple[Column, Words]:
+def _as_words(name: str, cells: pl.Series, wanted: str | None) -> tuple[Column, Words]:
     if wanted is None and _is_free_text(as_strings(cells)):
         wanted = "text"
     words = to_words(cells, wanted or "category")

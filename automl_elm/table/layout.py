@@ -116,7 +116,11 @@ def _first_full_row(rows: Sequence[list[str]], width: int) -> int:
 
 
 def _is_value(cell: str) -> bool:
-    return parse_number(cell) is not None or layout_of(cell) is not None
+    return (
+        cell.replace(".", "", 1).isdecimal()
+        or parse_number(cell) is not None
+        or layout_of(cell) is not None
+    )
 
 
 def _over_values(row: list[str], body: Sequence[list[str]]) -> list[str]:

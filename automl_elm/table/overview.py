@@ -71,9 +71,9 @@ def _values(typed: Typed) -> str:
     values = typed.values
     if isinstance(values, Words):
         frequent = [i for i in np.argsort(-values.counts, kind="stable")[:4] if values.levels[i]]
-        spelled = {position: text for text, position in reversed(list(values.spellings.items()))}
+        spelled = values.as_spelled()
         n_levels = int((values.levels != "").sum())
-        shown = [spelled[position].strip()[:20] for position in frequent[:3]]
+        shown = [spelled[position][:20] for position in frequent[:3]]
         return f"{count(n_levels, 'value')}: {', '.join(shown)}" + ", ..." * (n_levels > 3)
     if np.isnan(values).all():
         return ""

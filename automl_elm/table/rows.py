@@ -22,6 +22,11 @@ class Words:
     levels: np.ndarray  # of str
     spellings: Mapping[str, int]  # each cell as the file had it: its position in `levels`
 
+    def as_spelled(self) -> list[str]:
+        """Each level in its most frequent spelling, which `spellings` holds first."""
+        usual = {position: text for text, position in reversed(list(self.spellings.items()))}
+        return [usual[position].strip() for position in range(len(self.levels))]
+
     @cached_property
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes, minlength=len(self.levels))
@@ -76,5 +81,7 @@ class LabelledRows(Rows):
             if isinstance(values, Words):
                 digest.update("\0".join(map(fold, values.levels)).encode(errors="replace"))
                 values = values.codes
+            elif values.dtype.kind == "f":  # zeros and NaNs each have several patterns of bits
+                values = np.where(np.isnan(values), np.nan, values + 0.0)
             digest.update(np.ascontiguousarray(values).data)
         return digest.hexdigest()

@@ -49,8 +49,11 @@ def why_numbering(typed: Typed, lines: np.ndarray, is_unnamed_first: bool) -> st
     head = values[:_SAMPLE]
     if (head != np.floor(head)).any() or len(np.unique(head)) < 0.9 * len(head):
         return None
+    named = is_unnamed_first or _ID_NAME.search(typed.column.name)
+    if np.isfinite(values).all() and values.max() + 1 < values.min() + 0.9 * len(values):
+        return None  # too narrow a range for so many distinct numbers
     distinct = pl.Series(values).n_unique()
-    if distinct == len(values) and np.isfinite(values).all():
+    if distinct == len(values) and np.abs(values).max() < 2**53:
         steps, span = np.diff(values), values.max() - values.min() + 1
         from_start = values.min() in (0, 1)
         counts = (steps == 1).all() or (steps == np.diff(lines)).all()
@@ -59,7 +62,6 @@ def why_numbering(typed: Typed, lines: np.ndarray, is_unnamed_first: bool) -> st
             span == distinct and distinct >= (50 if from_start else 300)
         ):
             return "row number"
-    named = is_unnamed_first or _ID_NAME.search(typed.column.name)
     return "identifier" if named and distinct >= 0.9 * len(values) else None
 
 

@@ -1,7 +1,7 @@
 """Any source of rows, as blocks: a path, "-" for standard input, or a table in memory."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -39,9 +39,17 @@ def name_of(source: Any) -> str:
 
 
 def read_blocks(
-    source: Any, options: TableOptions, notify: Notify, expected: Collection[str] = ()
+    source: Any,
+    options: TableOptions,
+    notify: Notify,
+    expected: Collection[str] = (),
+    verbatim: Collection[str] | None = None,
 ) -> Iterator[Block]:
-    """At least one block. `expected` holds names that help to find the header."""
+    """At least one block.
+
+    `expected` holds names that help to find the header. The columns in `verbatim`, or all if it
+    is None, stay as a text file spells them; others may come as numbers.
+    """
     if not is_path(source):
         yield _typed_block("The table", _columns_of(source), 1)
         return
@@ -64,17 +72,16 @@ def read_blocks(
         else:
             unpacked = streams.unpack(stream)
         pieces = streams.text_pieces(unpacked, packed, origin, options.encoding)
-        yield from read_delimited(pieces, origin, options, expected, notify)
+        yield from read_delimited(pieces, origin, options, expected, verbatim, notify)
 
 
-def read_whole(
-    source: Any, options: TableOptions, notify: Notify, expected: Collection[str] = ()
-) -> Block:
+def gather(source: Iterable[Block]) -> Block:
+    """All the blocks as one, unless they would not fit in memory."""
     blocks, room = [], psutil.virtual_memory().total // 2
-    for block in read_blocks(source, options, notify, expected):
+    for block in source:
         blocks.append(block)
-        room -= 24 * len(block) * len(block.columns) * is_path(source)  # as text, then typed
-        if room < 0:
+        room -= 24 * len(block) * len(block.columns)  # as text, then typed
+        if room < 0 and len(blocks) > 1:
             raise InputError(
                 f"{block.place(-1)}: the rows so far fill half of this machine's memory. "
                 "Pass a sample of the rows, or use a larger machine."

@@ -13,6 +13,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+import numpy as np
+
 from automl_elm.errors import InputError
 from automl_elm.table import limits
 
@@ -128,7 +130,7 @@ def text_pieces(
         if not piece:
             return
         unpacked += len(piece)
-        lines += text.count("\n")
+        lines += int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n")))
         limits.check_expansion(origin, packed.tell(), unpacked)
 
 

@@ -42,8 +42,10 @@ def make_target(block: Block, typed: Typed, task: str | None, notify: Notify) ->
     where = f"{block.origin}: the target {column.name!r}"
     if column.kind == "date" and task is None:
         raise InputError(f"{where} holds dates. Name another column with --target.")
+    if column.kind == "text":  # labels of several words
+        values = to_words(block.columns[column.name], "category")
     if isinstance(values, Words):
-        target = _word_classes(block, column, where, notify)
+        target = _word_classes(values, column, where, notify)
     elif task == "classification" or (task is None and _are_classes(values, column, notify)):
         _, first, y = np.unique(values, return_index=True, return_inverse=True)
         _check_count(len(first), where)
@@ -74,17 +76,12 @@ def _are_classes(values: np.ndarray, column: Column, notify: Notify) -> bool:
     return len(distinct) <= FEW_VALUES and counts.min() > 1
 
 
-def _word_classes(block: Block, column: Column, where: str, notify: Notify) -> Target:
-    cells = block.columns[column.name]
-    words = to_words(cells, "category", column.keeps_case)
+def _word_classes(words: Words, column: Column, where: str, notify: Notify) -> Target:
     _check_count(len(words.levels), where)
     if len(words.levels) == len(words):
         raise InputError(f"{where} differs in every row. Name another column with --target.")
-    exact = to_words(cells, "text")
-    spelled: dict[int, str] = {}
-    for text in exact.levels[np.argsort(-exact.counts, kind="stable")]:
-        spelled.setdefault(words.spellings[text], text.strip())
-    order = np.argsort(words.levels)
+    spelled = words.as_spelled()
+    order = np.argsort([fold(label, column.keeps_case) for label in spelled])
     classes = [spelled[position] for position in order]
     for label in filter(is_gap, classes):
         notify(
@@ -105,8 +102,12 @@ def _check_count(n_classes: int, where: str) -> None:
 def class_positions(classes: Sequence[str], labels: Sequence[str], keeps_case: bool) -> np.ndarray:
     """Where each label stands among the classes, or -1."""
     known = {fold(label, keeps_case): i for i, label in enumerate(classes)}
+    says_yes_or_no = {BOOLEANS.get(label) for label in known if not is_gap(label)} == {
+        "true",
+        "false",
+    }
     for label, i in list(known.items()):
-        meaning = BOOLEANS.get(label) if len(classes) == 2 else None
+        meaning = BOOLEANS.get(label) if says_yes_or_no else None
         synonyms = [word for word in BOOLEANS if BOOLEANS[word] == meaning]
         for alias in (*number_aliases(label), *synonyms):
             known.setdefault(alias, i)

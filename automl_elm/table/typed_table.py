@@ -10,7 +10,7 @@ from automl_elm.table.kinds import Typed, type_columns
 from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import Words
 from automl_elm.table.schema import match_names
-from automl_elm.table.sources import read_whole
+from automl_elm.table.sources import gather, read_blocks
 from automl_elm.table.stray_rows import without_stray_rows
 
 _TARGET_NAMES = ("target", "label", "class")
@@ -25,7 +25,12 @@ class TypedTable:
 
 
 def read_typed(source: Any, options: TableOptions, notify: Notify) -> TypedTable:
-    block = without_stray_rows(read_whole(source, options, notify), notify)
+    verbatim = None
+    if options.target or options.task != "classification":  # else any column may hold the labels
+        labels = options.target if options.task == "classification" else None
+        verbatim = [str(name) for name in (*options.types, options.group, labels) if name]
+    block = gather(read_blocks(source, options, notify, verbatim=verbatim))
+    block = without_stray_rows(block, notify)
     if not len(block):
         raise InputError(f"{block.origin} has a header but no rows. Pass a table with rows.")
     if len(block.columns) < 2:
