@@ -59,7 +59,7 @@ def cause(error: BaseException) -> str:
     root = error
     while inner := root.__cause__ or root.__context__:
         root = inner
-    text = root.strerror if isinstance(root, OSError) and root.strerror else str(error)
+    text = root.strerror or str(root) if isinstance(root, OSError) else str(error)
     return without_passwords(" ".join(text.split()))[:400].rstrip(".")
 
 

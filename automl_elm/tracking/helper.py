@@ -31,9 +31,31 @@ class Performer(Protocol):
 
 
 class Helper:
-    """A `Recorder` at the far end of two pipes."""
+    """A `Recorder` at the far end of two pipes. If its process dies, a new one takes over."""
 
     def __init__(self) -> None:
+        self._start()
+
+    def perform(self, step: str, arguments: Mapping[str, Any]) -> Any:
+        assert self._process.stdin and self._process.stdout
+        try:
+            _send(self._process.stdin, (step, arguments))
+            answer = pickle.load(self._process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError) as error:
+            self.abandon()
+            self._start()
+            raise ConnectionError("the process that writes to it has died") from error
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def abandon(self) -> None:
+        """Let the process end. It marks a search that is still open as killed."""
+        assert self._process.stdin
+        with suppress(OSError), self._process:  # waits for its end
+            self._process.stdin.close()
+
+    def _start(self) -> None:
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
@@ -42,26 +64,6 @@ class Helper:
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
             start_new_session=True,  # Ctrl-C is for the search, which then has more to record
         )
-
-    def perform(self, step: str, arguments: Mapping[str, Any]) -> Any:
-        assert self._process.stdin and self._process.stdout
-        try:
-            _send(self._process.stdin, (step, arguments))
-            answer = pickle.load(self._process.stdout)
-        except (OSError, EOFError, ValueError, pickle.UnpicklingError) as error:
-            raise ChildProcessError("the process that writes to MLflow has ended") from error
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
-
-    def abandon(self) -> None:
-        """Let the process end. It marks a search that is still open as killed."""
-        threading.Thread(target=self._reap, daemon=True).start()
-
-    def _reap(self) -> None:
-        assert self._process.stdin
-        with suppress(OSError), self._process:  # waits for its end
-            self._process.stdin.close()
 
 
 _spare: list[Helper] = []

@@ -22,7 +22,6 @@ from automl_elm.tracking.client import (
     cause,
     every_page,
     experiment_id,
-    explained,
     has_code,
     open_client,
 )
@@ -42,8 +41,10 @@ class Recorder:
         except InputError:
             raise
         except Exception as error:
-            kind = InputError if has_code(error, *_REFUSALS) else ConnectionError
-            raise kind(cause(error)) from error
+            if has_code(error, *_REFUSALS) and step != "open":
+                raise InputError(cause(error)) from error
+            self.is_open = False
+            raise ConnectionError(cause(error)) from error
 
     def open(
         self,
@@ -57,33 +58,32 @@ class Recorder:
     ) -> str:
         """Start the search's parent run, or take it up again, and return its id."""
         self.store = Store(uri)
-        with explained(self.store):
-            self.client = open_client(self.store, create=True)
-            self.experiment_id = experiment_id(self.client, self.store, experiment)
-            earlier = self._runs_tagged(tags.SEARCH, search_id)
-            run = next(iter(earlier), None) or self.client.create_run(
-                self.experiment_id, started, {tags.SEARCH: search_id}, run_name
-            )
-            self.run_id: str = run.info.run_id
-            self.is_open = True
-            children = self._runs_tagged(MLFLOW_PARENT_RUN_ID, self.run_id) if earlier else []
-            self.logged = {child.data.tags.get(tags.TRIAL) for child in children}
-            self.half_logged = {
-                child.data.tags.get(tags.TRIAL): child.info.run_id
-                for child in children
-                if child.info.status == "RUNNING"
-            }
-            self.logged -= self.half_logged.keys()
-            if earlier:
-                self.client.update_run(self.run_id, "RUNNING")
-            # A param cannot change, so what a resumed search sets anew becomes a tag.
-            known = run.data.params
-            changed = {f"resumed.{k}": v for k, v in params.items() if known.get(k, v) != v}
-            self.client.log_batch(
-                self.run_id,
-                params=[Param(key, value) for key, value in params.items() if key not in known],
-                tags=[RunTag(*tag) for tag in (run_tags | changed).items()],
-            )
+        self.client = open_client(self.store, create=True)
+        self.experiment_id = experiment_id(self.client, self.store, experiment)
+        earlier = self._runs_tagged(tags.SEARCH, search_id)
+        run = next(iter(earlier), None) or self.client.create_run(
+            self.experiment_id, started, {tags.SEARCH: search_id}, run_name
+        )
+        self.run_id: str = run.info.run_id
+        self.is_open = True
+        children = self._runs_tagged(MLFLOW_PARENT_RUN_ID, self.run_id) if earlier else []
+        self.logged = {child.data.tags.get(tags.TRIAL) for child in children}
+        self.half_logged = {
+            child.data.tags.get(tags.TRIAL): child.info.run_id
+            for child in children
+            if child.info.status == "RUNNING"
+        }
+        self.logged -= self.half_logged.keys()
+        if earlier:
+            self.client.update_run(self.run_id, "RUNNING")
+        # A param cannot change, so what a resumed search sets anew becomes a tag.
+        known = run.data.params
+        changed = {f"resumed.{k}": v for k, v in params.items() if known.get(k, v) != v}
+        self.client.log_batch(
+            self.run_id,
+            params=[Param(key, value) for key, value in params.items() if key not in known],
+            tags=[RunTag(*tag) for tag in (run_tags | changed).items()],
+        )
         return self.run_id
 
     def log_trial(

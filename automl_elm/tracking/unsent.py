@@ -48,7 +48,7 @@ def send(store: Store, recorder: Performer, notify: Notify) -> tuple[int, int]:
                 sent += 1
         except (ValueError, KeyError, OSError) as error:
             left += 1
-            notify(f"The records in {path} are still unsent: {error}")
+            notify(f"The records in {path} are still unsent: {str(error).rstrip('.')}.")
         finally:
             if claimed.exists():
                 claimed.rename(path.with_suffix(".json"))

@@ -4,6 +4,9 @@ import socket
 import threading
 from contextlib import suppress
 
+from click.testing import CliRunner
+
+from automl_elm.cli import main
 from automl_elm.search.record import TrialRecord
 from automl_elm.tracking.client import open_client
 from automl_elm.tracking.location import Store
@@ -30,6 +33,11 @@ def client():
     return open_client(Store.current())
 
 
+def models(*arguments, **options):
+    words = ["models", *map(str, arguments)]
+    return CliRunner().invoke(main, words, catch_exceptions=False, **options)
+
+
 def runs_of(run_id):
     """A parent run, and its children in the order of their trials."""
     parent = client().get_run(run_id)
@@ -52,6 +60,8 @@ class Cable:
 
     def close(self):
         self.plugged = False
+        with suppress(OSError):
+            self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
 
     def _accept(self):
@@ -60,9 +70,9 @@ class Cable:
                 near = self._listener.accept()[0]
                 far = socket.create_connection(("127.0.0.1", self._port))
                 losing = threading.Event()
+                for end in near, far:
+                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 for ends in (near, far), (far, near):
-                    for end in ends:
-                        end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     arguments = (*ends, losing, ends[0] is far)
                     threading.Thread(target=self._relay, args=arguments, daemon=True).start()
 
