@@ -18,6 +18,12 @@ _HOMES = {
     "tune": "tuning",
     "update": "updating",
     "load": "tracking.loading",
+    "preset": "estimators",
+    **{
+        f"{family}ELM{role}": "auto" if family == "Auto" else "estimators"
+        for family in ("", "Kernel", "Twin", "Robust", "Pruned", "Auto")
+        for role in ("Classifier", "Regressor")
+    },
 }
 __all__ = list(_HOMES)
 

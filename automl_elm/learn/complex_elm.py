@@ -64,7 +64,9 @@ def draw_complex_nodes(recipe: Recipe, x: np.ndarray) -> ComplexNodes:
     draws = np.random.default_rng(recipe.seed).standard_normal((2, n_inputs + 1, recipe.L))
     # Complex inputs turn the real weights into imaginary sums too, so both must be small.
     real = _IMAGINARY if recipe.complex_inputs else 1.0
-    weights = (real * draws[0, 1:] + 1j * _IMAGINARY * draws[1, 1:]) * recipe.scale / total_spread(x)
+    weights = (
+        (real * draws[0, 1:] + 1j * _IMAGINARY * draws[1, 1:]) * recipe.scale / total_spread(x)
+    )
     if recipe.complex_inputs:
         weights = np.vstack([weights, 1j * weights])
     offsets = draws[0, 0] + 1j * _IMAGINARY * draws[1, 0] - x.mean(axis=0) @ weights

@@ -37,7 +37,7 @@ def kernel_fold_paths(job: Job, folds: Sequence[np.ndarray]) -> Iterator[Iterato
     """Every fold from one inverse: with A the system, a fold's residuals are ((A⁻¹)_ff)⁻¹α_f."""
     rows, steps = job.rows, list[list[Step]]([] for _ in folds)
     nodes = kernel_nodes(job.recipe, rows.x, rows.x)
-    for cost, factor in zip(job.values("C"), _factors(job, nodes, rows), strict=True):
+    for cost, factor in zip(job.values("C"), kernel_factors(job, nodes, rows), strict=True):
         alpha = solve(factor, rows.targets)
         inverse = invert_triangle(factor)
         for fold, path in zip(folds, steps, strict=True):
@@ -55,7 +55,7 @@ def _without(job: Job, fold: np.ndarray, cost: float) -> Network:
     return _solve_all(replace(job, sweep={"C": [cost]}), nodes, rows)
 
 
-def _factors(job: Job, nodes: KernelNodes, rows: Rows) -> Iterator[np.ndarray]:
+def kernel_factors(job: Job, nodes: KernelNodes, rows: Rows) -> Iterator[np.ndarray]:
     costs, matrix = job.values("C"), None
     for cost in costs:
         job.check()
@@ -72,9 +72,13 @@ def _factors(job: Job, nodes: KernelNodes, rows: Rows) -> Iterator[np.ndarray]:
 
 def _solve_all(job: Job, nodes: KernelNodes, rows: Rows) -> Network:
     """One network whose outputs are those of every C, side by side."""
-    alpha = np.hstack([solve(factor, rows.targets) for factor in _factors(job, nodes, rows)])
-    constant = [alpha.sum(axis=0, dtype=np.float64)] if job.recipe.bias else []
-    return Network(Layer(nodes, job.recipe.bias), np.vstack([*constant, alpha]))
+    alpha = np.hstack([solve(factor, rows.targets) for factor in kernel_factors(job, nodes, rows)])
+    return kernel_network(nodes, alpha, job.recipe.bias)
+
+
+def kernel_network(nodes: KernelNodes, alpha: np.ndarray, bias: bool) -> Network:
+    constant = [alpha.sum(axis=0, dtype=np.float64)] if bias else []
+    return Network(Layer(nodes, bias), np.vstack([*constant, alpha]))
 
 
 def _one_of(network: Network, n_costs: int, at: int) -> Network:

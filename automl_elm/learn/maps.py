@@ -137,7 +137,9 @@ def kernel_nodes(recipe: Recipe, centres: np.ndarray, x: np.ndarray) -> KernelNo
     """The recipe's kernel. A learned metric has set the unit of distance; else the spread does."""
     power = POWERS[recipe.activation]
     unit = np.sqrt(2) * total_spread(x) if recipe.metric == "none" else 1.0
-    return KernelNodes(centres, power, np.array(recipe.scale / unit) ** power, rounding_floor(x, power))
+    return KernelNodes(
+        centres, power, np.array(recipe.scale / unit) ** power, rounding_floor(x, power)
+    )
 
 
 def _reduced_kernel(recipe: Recipe, x: np.ndarray, random: np.random.Generator) -> Layer:

@@ -24,6 +24,7 @@ from automl_elm.learn.pseudo_inverse import pseudo_inverse_cost, pseudo_inverse_
 from automl_elm.learn.recipe import Recipe
 from automl_elm.learn.ridge import ridge_fold_paths, ridge_path
 from automl_elm.learn.robust import robust_cost, robust_path
+from automl_elm.learn.steps import Steps
 from automl_elm.learn.twin.solver import twin_cost, twin_path
 from automl_elm.learn.variants import projected_cost, projected_path, weighted_path
 
@@ -84,6 +85,9 @@ def path(job: Job) -> Iterator[Step]:
         means, x = learn_level_means(job)
         job = job.with_inputs(x, means(job.held_out))
         changes.append(means)
+    if recipe.steps and (steps := Steps.of(job.rows.x, recipe.steps)):
+        job = job.with_inputs(steps(job.rows.x), steps(job.held_out))
+        changes.append(steps)
     if recipe.metric != "none":
         key = replace(recipe, solver="", map="", C=0, L=0, scale=0)
         stretch = job.cache[key] = job.cache.get(key) or learn_stretch(job)

@@ -90,8 +90,12 @@ def learn_stretch(job: Job) -> Stretch:
     targets /= targets.std() or 1
     start = -np.log(total_spread(rows.x) * 2)
     overall = _Adam(np.array([start, np.log(0.1)]), recipe.metric_rate, 0)  # log size, log noise
-    each = _Adam(np.zeros(d), recipe.metric_rate, 0.1)  # each input's log size
+    each = _Adam(np.zeros(d), recipe.metric_rate, recipe.metric_shared)  # each input's log size
     turn = _Adam(np.eye(d if recipe.metric == "full" else 1), recipe.metric_turn / np.sqrt(d), 1)
+
+    chance = np.ones(len(rows))
+    if rows.labels is not None:
+        chance = np.bincount(rows.labels)[rows.labels] ** -recipe.metric_balance
 
     def current() -> Stretch:
         sizes = np.exp(overall.values[0] + each.values)
@@ -101,7 +105,7 @@ def learn_stretch(job: Job) -> Stretch:
     for step in range(recipe.metric_steps):
         job.check()
         stretch = current()
-        batch = _batch(rows, stretch, recipe.metric_rows, random)
+        batch = _batch(rows, stretch, recipe.metric_rows, random, chance)
         x = rows.x[batch] - rows.x[batch].mean(axis=0)
         noise = stretch.noise / rows.weights_or_ones[batch]
         u = stretch(rows.x[batch])
@@ -120,15 +124,19 @@ def learn_stretch(job: Job) -> Stretch:
         else:
             by_sizes = (x * by_u).sum(axis=0) * stretch.matrix
         each.descend(by_sizes, pace)
+        each.values -= recipe.metric_decay * pace * (each.values - each.values.mean())
         overall.descend(np.array([by_sizes.sum(), by_noise]), pace)
     return current()
 
 
-def _batch(rows: Rows, stretch: Stretch, size: int, random: np.random.Generator) -> np.ndarray:
+def _batch(
+    rows: Rows, stretch: Stretch, size: int, random: np.random.Generator, chance
+) -> np.ndarray:
     """The nearest rows to a random one, among a pool of random size."""
     if len(rows) <= size:
         return np.arange(len(rows))
     n_pool = int(size * min(len(rows) / size, 50) ** random.random())
-    pool = random.choice(len(rows), n_pool, replace=False)
+    pool = (random.exponential(size=len(rows)) / chance).argpartition(n_pool - 1)[:n_pool]
+    random.shuffle(pool)
     u = stretch(rows.x[pool])
     return pool[squared_distances(u[:1], u)[0].argpartition(size - 1)[:size]]

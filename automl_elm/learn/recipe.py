@@ -24,6 +24,9 @@ class Recipe:
     metric_steps: int = 60
     metric_rows: int = 384  # rows in each step
     metric_rate: float = 0.15
+    metric_decay: float = 0.0
+    metric_shared: float = 0.1
+    metric_balance: float = 0.0
     metric_turn: float = 0.1
     metric_loss: str = "loo"
 

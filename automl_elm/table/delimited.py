@@ -46,9 +46,9 @@ def read_delimited(
     text = text[sum(map(len, head[: layout.first_line - 1])) :]
     while True:
         following = next(texts, None)
-        for piece in parser.parse(text, is_last=following is None):
-            columns = dict(zip(layout.names, piece.frame.get_columns(), strict=True))
-            yield Block(origin, columns, piece.lines, has_header=layout.has_header)
+        piece = parser.parse(text, is_last=following is None)
+        columns = dict(zip(layout.names, piece.frame.get_columns(), strict=True))
+        yield Block(origin, columns, piece.lines, has_header=layout.has_header)
         if following is None:
             break
         text = piece.rest + following

@@ -1,7 +1,7 @@
 """Parses delimited text, piece by piece.
 
 Polars parses each piece whose quotes and widths are regular. It misreads or rejects the others
-(`5" disk`, a space before a quote, a short row), so those go through the `csv` module.
+(a space before a quote, a short row), so those go through the slower `csv` module.
 """
 
 import csv
@@ -22,7 +22,6 @@ from automl_elm.table.layout import Record
 
 ALIGNED = "  "  # two or more spaces, between cells that may hold single ones
 _QUOTE, _NEWLINE, _ZERO, _PLUS = b'"\n0+'
-_SMALLEST_SPLIT, _MOST_SPLITS = 100_000, 4
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_ROW))
 
@@ -61,20 +60,16 @@ class Parser:
     short_rows: int = 0
     first_short: int = 0
 
-    def parse(self, text: str, is_last: bool, splits: int = 0) -> Iterator[Piece]:
-        """`text` ends with a line. The last piece holds what is left unfinished."""
-        piece = self._parse_regular(text, is_last)
-        middle = text.find("\n", len(text) // 2, -1) + 1
-        if piece is None and len(text) > _SMALLEST_SPLIT and middle and splits < _MOST_SPLITS:
-            # So that one odd row does not send all its neighbours down the slow path.
-            *first, last = self.parse(text[:middle], False, splits + 1)
-            yield from (*first, last)
-            yield from self.parse(last.rest + text[middle:], is_last, splits + 1)
-            return
-        piece = piece or self._parse_any(text, is_last)
+    def parse(self, text: str, is_last: bool) -> Piece:
+        """`text` ends with a line."""
+        piece = (
+            self._parse_regular(text, is_last)
+            or self._parse_with_stray_quotes(text, is_last)
+            or self._parse_any(text, is_last)
+        )
         if len(piece.rest) > limits.MAX_ROW:
             raise limits.cell_too_long(f"{self.origin}, line {self.line}")
-        yield piece
+        return piece
 
     def _schema(self, typed: bool) -> dict[str, Any]:
         types = dict.fromkeys(self.decimals, pl.Float64) | dict.fromkeys(self.integers, pl.Int64)
@@ -110,6 +105,18 @@ class Parser:
             frame, starts = located
         self.line += n_lines
         return Piece(frame, starts + (self.line - n_lines), data[size:].decode())
+
+    def _parse_with_stray_quotes(self, text: str, is_last: bool) -> Piece | None:
+        """Quotes inside unquoted cells pass Polars as zero bytes, which no text here holds."""
+        edge = f"{re.escape(self.separator)}\n"
+        parts = re.split(f'("(?<![^{edge}]")(?:[^"]++|"")*+"(?=[{edge}]))', text)
+        parts[::2] = [unquoted.replace('"', "\0") for unquoted in parts[::2]]
+        masked = "".join(parts)
+        opens_cell = re.search(f"\0(?<![^{edge} ]\0)", masked)
+        if opens_cell or "\0" not in masked or not (piece := self._parse_regular(masked, is_last)):
+            return None
+        restored = pl.col(pl.String).str.replace_all("\0", '"', literal=True)
+        return piece._replace(frame=piece.frame.with_columns(restored))
 
     def _locate(
         self, frame: pl.DataFrame, codes: np.ndarray, quotes: np.ndarray

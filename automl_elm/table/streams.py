@@ -18,7 +18,7 @@ import numpy as np
 from automl_elm.errors import InputError
 from automl_elm.table import limits
 
-PIECE = 4_000_000
+PIECE = 8_000_000
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _ZSTD = b"\x28\xb5\x2f\xfd"
 

@@ -79,7 +79,7 @@ class Exporter:
         network, dataset = winner.members[0].model.predictor, self.dataset
         if not isinstance(network, OnlineNetwork):
             return content
-        state = UpdateState(network.sums, [dataset.data_hash])
+        state = UpdateState(network.sums)
         if not dataset.classes:
             units = self.context.problem.units
             state = replace(state, target_centre=units.centre, target_scale=units.spread)

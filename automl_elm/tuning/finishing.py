@@ -59,7 +59,7 @@ def describe(exporter: Exporter, metric: str, name: str) -> ModelInfo:
         metric=metric,
         coverage=None if exporter.dataset.classes else COVERAGE,
         provenance={"model_name": name, "versions": _VERSIONS},
-        update={"updates": 0} if exporter.context.updatable else None,
+        update={"history": []} if exporter.context.updatable else None,
     )
 
 
