@@ -25,7 +25,7 @@ from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import LabelledRows
 from automl_elm.tracking.names import model_name
 from automl_elm.tracking.tracker import Tracker
-from automl_elm.tuning import setup
+from automl_elm.tuning import setup, timing
 from automl_elm.tuning.exporting import Exporter
 from automl_elm.tuning.finishing import Finished, describe, finish, measure
 from automl_elm.tuning.interruption import interruptible
@@ -76,7 +76,7 @@ def run(
         template = describe(exporter, metric.name, name)
         may_blend = settings.blend and not settings.updatable
         standings = Standings(Judge.of(context.problem, context.plan), may_blend, settings.limit())
-        finishing = setup.finishing_seconds(context, seconds, test.n_rows if test else 0)
+        finishing = timing.finishing_seconds(context, seconds, test.n_rows if test else 0)
         budget.reserve = lambda: max(finishing * budget.slowness, tracker.backlog_seconds() + 0.2)
 
         def on_trial(logged: Logged) -> None:
@@ -119,7 +119,7 @@ def _publish(
     info, model, metric = finished.info, Model(finished.content), search.standings.judge.metric
     assert info.score is not None and info.score_interval is not None
     records = [logged.record for logged in search.log.trials]
-    importance = column_importance(model, dataset, setup.importance_seconds(search.budget.seconds))
+    importance = column_importance(model, dataset, timing.importance_seconds(search.budget.seconds))
     report = build_report(info, records, finished.answers, importance)
     test_score = metric.score(model.answers(test)) if test else None
     scores = {

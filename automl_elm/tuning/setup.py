@@ -151,16 +151,3 @@ def search_params(dataset: Dataset, metric: Metric, settings: Settings) -> dict[
         "metric": metric.name,
         "seed": settings.seed,
     }
-
-
-def importance_seconds(seconds: float) -> float:
-    return min(1.0, 0.008 * seconds)
-
-
-def finishing_seconds(context: Context, seconds: float, n_test_rows: int) -> float:
-    """For the corrected score, the export and its check, the report, registration and exit."""
-    problem = context.problem
-    predictions = len(context.plan.scored) * max(1, problem.n_classes)
-    width = sum(block.shape[1] for block in problem.blocks.values())
-    growing = 1e-6 * predictions + 3e-4 * width + 5e-5 * n_test_rows
-    return 0.45 + 0.01 * min(seconds, 100) + importance_seconds(seconds) + growing
