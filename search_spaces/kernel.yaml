@@ -27,7 +27,6 @@ models:
     params:
       solver: kernel
       metric: [diagonal, full]
-      metric_loss: loo
       activation: [laplace, stretched, gaussian]
       L: 3500
       C: {low: 0.1, high: 30, log: true}

@@ -75,7 +75,7 @@ def grown_path(job: Job) -> Iterator[Step]:
     system = _System(capacity, rows.weights_or_ones, ridge)
     held_columns = np.empty((capacity, len(job.held_out)), xt.dtype)
     held_columns[0] = _CONSTANT
-    fit = (_LogisticFit if rows.n_classes and recipe.logistic else _SquaresFit)(rows, system)
+    fit = (_LogisticFit if rows.n_classes else _SquaresFit)(rows, system)
     size = 0
     while size < recipe.L:
         job.check()

@@ -24,7 +24,7 @@ from automl_elm.learn.pseudo_inverse import pseudo_inverse_cost, pseudo_inverse_
 from automl_elm.learn.recipe import Recipe
 from automl_elm.learn.ridge import ridge_fold_paths, ridge_path
 from automl_elm.learn.robust import robust_cost, robust_path
-from automl_elm.learn.steps import Steps
+from automl_elm.learn.steps import MOST_RAMPS, Steps
 from automl_elm.learn.twin.solver import twin_cost, twin_path
 from automl_elm.learn.variants import projected_cost, projected_path, weighted_path
 
@@ -67,12 +67,13 @@ def stores_rows(recipe: Recipe) -> bool:
 
 def shares_work_between_folds(recipe: Recipe, n_rows: int) -> bool:
     """False as soon as a step sees labels: it must then run afresh inside each fold."""
-    sees_labels = recipe.level_means or recipe.metric != "none"
+    changes_inputs = recipe.level_means or recipe.steps or recipe.metric != "none"
     has_cells = recipe.solver == "kernel" and n_rows > recipe.L
-    return METHODS[recipe.solver].fold_paths is not None and not sees_labels and not has_cells
+    return METHODS[recipe.solver].fold_paths is not None and not changes_inputs and not has_cells
 
 
 def predict_cost(recipe: Recipe, shape: Shape) -> Cost:
+    shape = replace(shape, d=shape.d + min(recipe.steps * shape.d, MOST_RAMPS))
     solving = METHODS[recipe.solver].cost(recipe, shape)
     return solving if recipe.metric == "none" else solving + cost.metric_cost(recipe, shape)
 

@@ -1,6 +1,6 @@
-"""A learned metric: the stretch W, and the noise, under which a kernel explains the labels best.
+"""A learned metric: the stretch W, and the noise, under which a kernel predicts the labels best.
 
-Adam descends the kernel's marginal likelihood on small batches of rows. Batches come from
+Adam descends the kernel's leave-one-out error on small batches of rows. Batches come from
 neighbourhoods of every size, so they see the fine structure that only a large table has.
 """
 
@@ -15,6 +15,9 @@ from automl_elm.learn.linalg import cholesky, invert_triangle
 from automl_elm.learn.maps import total_spread
 
 LEAST_NOISE = 3e-4  # float32 cannot factor a kernel with less
+_LARGEST_POOL = 50  # a batch is the nearest rows among up to so many times its size
+_RATE, _TURN_RATE = 0.15, 0.05
+_BALANCE = 0.6  # 1 would draw every class equally often, 0 every row
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,12 @@ class Stretch:
         return centred * self.matrix if self.matrix.ndim == 1 else centred @ self.matrix
 
 
-def likelihood_gradient(
-    u: np.ndarray, targets: np.ndarray, noise: np.ndarray, power: float, loss: str = "likelihood"
+def leave_one_out_gradient(
+    u: np.ndarray, targets: np.ndarray, noise: np.ndarray, power: float
 ) -> tuple[np.ndarray, float]:
-    """Gradients by the (m, d) inputs and by log noise of (log det A)/m + log tr(TᵀA⁻¹T).
+    """Gradients of the log of the squared leave-one-out error, by the (m, d) inputs and log noise.
 
-    A is the kernel, plus 1, plus the (m,) noise on its diagonal. The objective is the Gaussian
-    likelihood with the kernel's amplitude solved for.
+    With A the kernel, plus 1, plus the (m,) noise on its diagonal, row i errs by (A⁻¹T)ᵢ/(A⁻¹)ᵢᵢ.
     """
     floor = rounding_floor(u, power)
     squares = squared_distances(u, u, floor)
@@ -47,18 +49,13 @@ def likelihood_gradient(
     exponent = squares ** (power / 2) if power in (1, 2) else np.exp(np.log(squares) * (power / 2))
     kernel = np.exp(-exponent)
     root = invert_triangle(cholesky(kernel + 1, noise, keep=False))
-    by_system = root.T @ root
-    alpha = by_system @ targets
-    if loss == "likelihood":
-        by_system -= alpha @ (alpha.T * (len(u) / (np.vdot(alpha, targets) + 1e-9)))
-    else:
-        diag = by_system.diagonal().copy()[:, None]
-        r = alpha / diag
-        each = (r * r).sum(1, keepdims=True)
-        total = (each.sum() + 1e-9) / len(u)
-        half = by_system * np.sqrt(each / diag / total)
-        v = by_system @ (r / diag / total)
-        by_system = 2 * (half.T @ half) - np.hstack([v, alpha]) @ np.hstack([alpha, v]).T
+    inverse = root.T @ root
+    alpha, diagonal = inverse @ targets, inverse.diagonal()[:, None]
+    errors = alpha / diagonal
+    losses = np.square(errors).sum(axis=1, keepdims=True)
+    per_loss = 1 / (diagonal * (losses.mean() + 1e-9))
+    half, pull = inverse * np.sqrt(losses * per_loss), inverse @ (errors * per_loss)
+    by_system = 2 * (half.T @ half) - np.hstack([pull, alpha]) @ np.hstack([alpha, pull]).T
     by_noise = float(by_system.diagonal() @ noise)
     kernel *= exponent
     kernel /= squares
@@ -83,19 +80,17 @@ class _Adam:
 
 
 def learn_stretch(job: Job) -> Stretch:
-    recipe, rows, random = job.recipe, job.rows, job.random(stream=1)
-    power, d = POWERS.get(recipe.activation, 2.0), rows.x.shape[1]
-    centre = rows.x.mean(axis=0, dtype=np.float64)
+    recipe, random = job.recipe, job.random(stream=1)
+    power, d = POWERS.get(recipe.activation, 2.0), job.rows.x.shape[1]
+    centre, chance = job.rows.x.mean(axis=0, dtype=np.float64), _chance(job.rows)
+    kept = _draw(chance, _LARGEST_POOL * recipe.metric_rows, random)
+    rows, chance = job.rows.take(kept), chance[kept]
     targets = rows.targets - rows.targets.mean(axis=0)
     targets /= targets.std() or 1
     start = -np.log(total_spread(rows.x) * 2)
-    overall = _Adam(np.array([start, np.log(0.1)]), recipe.metric_rate, 0)  # log size, log noise
-    each = _Adam(np.zeros(d), recipe.metric_rate, recipe.metric_shared)  # each input's log size
-    turn = _Adam(np.eye(d if recipe.metric == "full" else 1), recipe.metric_turn / np.sqrt(d), 1)
-
-    chance = np.ones(len(rows))
-    if rows.labels is not None:
-        chance = np.bincount(rows.labels)[rows.labels] ** -recipe.metric_balance
+    overall = _Adam(np.array([start, np.log(0.1)]), _RATE, 0)  # log size, log noise
+    each = _Adam(np.zeros(d), _RATE, 1)  # each input's log size
+    turn = _Adam(np.eye(d if recipe.metric == "full" else 1), _TURN_RATE / np.sqrt(d), 1)
 
     def current() -> Stretch:
         sizes = np.exp(overall.values[0] + each.values)
@@ -105,13 +100,13 @@ def learn_stretch(job: Job) -> Stretch:
     for step in range(recipe.metric_steps):
         job.check()
         stretch = current()
-        batch = _batch(rows, stretch, recipe.metric_rows, random, chance)
-        x = rows.x[batch] - rows.x[batch].mean(axis=0)
+        batch = _batch(rows.x, chance, stretch, recipe.metric_rows, random)
+        x, u = rows.x[batch], stretch(rows.x[batch])
+        x -= x.mean(axis=0)
         noise = stretch.noise / rows.weights_or_ones[batch]
-        u = stretch(rows.x[batch])
         try:
-            by_u, by_noise = likelihood_gradient(
-                u - u.mean(axis=0), targets[batch], noise, power, recipe.metric_loss
+            by_u, by_noise = leave_one_out_gradient(
+                u - u.mean(axis=0), targets[batch], noise, power
             )
         except np.linalg.LinAlgError:
             overall.values[1] += 1
@@ -124,19 +119,30 @@ def learn_stretch(job: Job) -> Stretch:
         else:
             by_sizes = (x * by_u).sum(axis=0) * stretch.matrix
         each.descend(by_sizes, pace)
-        each.values -= recipe.metric_decay * pace * (each.values - each.values.mean())
         overall.descend(np.array([by_sizes.sum(), by_noise]), pace)
     return current()
 
 
+def _chance(rows: Rows) -> np.ndarray:
+    """Rare classes come up more often: a batch without them says nothing about them."""
+    if rows.labels is None:
+        return np.ones(len(rows))
+    return np.bincount(rows.labels)[rows.labels] ** -_BALANCE
+
+
+def _draw(chance: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
+    """Without replacement, as the first arrivals of an exponential race."""
+    count = min(count, len(chance))
+    return (random.exponential(size=len(chance)) / chance).argpartition(count - 1)[:count]
+
+
 def _batch(
-    rows: Rows, stretch: Stretch, size: int, random: np.random.Generator, chance
+    x: np.ndarray, chance: np.ndarray, stretch: Stretch, size: int, random: np.random.Generator
 ) -> np.ndarray:
     """The nearest rows to a random one, among a pool of random size."""
-    if len(rows) <= size:
-        return np.arange(len(rows))
-    n_pool = int(size * min(len(rows) / size, 50) ** random.random())
-    pool = (random.exponential(size=len(rows)) / chance).argpartition(n_pool - 1)[:n_pool]
-    random.shuffle(pool)
-    u = stretch(rows.x[pool])
-    return pool[squared_distances(u[:1], u)[0].argpartition(size - 1)[:size]]
+    if len(x) <= size:
+        return np.arange(len(x))
+    pool = _draw(chance, int(size * (len(x) / size) ** random.random()), random)
+    u = stretch(x[pool])
+    distances = squared_distances(u[[random.integers(len(u))]], u)[0]
+    return pool[distances.argpartition(size - 1)[:size]]

@@ -17,18 +17,12 @@ class Recipe:
     direct: bool = False  # the inputs also reach the output layer
     bias: bool = True
 
-    # Steps before the hidden layer that learn from the labels
+    # Changes to the inputs, before the hidden layer
     level_means: bool = False
     steps: int = 0  # ramps that each input is spread over
     metric: str = "none"  # none, diagonal or full
-    metric_steps: int = 60
-    metric_rows: int = 384  # rows in each step
-    metric_rate: float = 0.15
-    metric_decay: float = 0.0
-    metric_shared: float = 0.1
-    metric_balance: float = 0.0
-    metric_turn: float = 0.1
-    metric_loss: str = "loo"
+    metric_steps: int = 40
+    metric_rows: int = 256  # rows in each step
 
     # Growing
     depth: int = 3

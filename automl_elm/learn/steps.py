@@ -11,7 +11,7 @@ import numpy as np
 from automl_elm.graph import Value, concat
 from automl_elm.learn.ramps import RampNodes
 
-_MOST_RAMPS = 400
+MOST_RAMPS = 400
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Steps:
         """None if no input has enough distinct values."""
         ascending = np.sort(x[:: len(x) // 2048 + 1].T, axis=1)
         varied = np.flatnonzero(np.count_nonzero(np.diff(ascending, axis=1), axis=1) > 1)
-        n_steps = min(n_steps, _MOST_RAMPS // max(1, len(varied)))
+        n_steps = min(n_steps, MOST_RAMPS // max(1, len(varied)))
         inputs, lows, highs = list[int](), list[float](), list[float]()
         for column in varied if n_steps > 1 else []:
             values = ascending[column]
