@@ -14,9 +14,9 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 
 from automl_elm.errors import InputError
 from automl_elm.tracking import tags
-from automl_elm.tracking.client import cause, every_page, explained, has_code, open_client
+from automl_elm.tracking.client import every_page, explained, has_code, open_client
 from automl_elm.tracking.loading import Version
-from automl_elm.tracking.location import Store, ui_page
+from automl_elm.tracking.location import Store, cause, ui_page
 from automl_elm.tracking.names import (
     CHALLENGER,
     CHAMPION,

@@ -8,14 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import mlflow
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
-from automl_elm.errors import InputError
 from automl_elm.tracking import database
-from automl_elm.tracking.location import Store, without_passwords
-from automl_elm.tracking.names import model_name
+from automl_elm.tracking.location import Store, cause
 
 # By default MLflow waits four minutes for a server that is down, and prints two lines a run.
 # It would also send a request again that may have arrived, and so create a run twice.
@@ -26,12 +23,8 @@ os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 logging.getLogger("mlflow.store").setLevel(logging.CRITICAL)  # we report what it raises
 
 
-def open_client(store: Store, create: bool = False) -> MlflowClient:
+def open_client(store: Store) -> MlflowClient:
     if store.database:
-        if create:
-            store.own_folder.mkdir(parents=True, exist_ok=True)
-            if not store.database.exists():
-                database.create(store.database)
         store.check_exists()
         database.follow_move(store.database)
     elif not store.is_server:
@@ -54,15 +47,6 @@ def explained(store: Store) -> Iterator[None]:
         raise store.unusable(cause(error)) from error
 
 
-def cause(error: BaseException) -> str:
-    """The root of an error, on one line and without passwords."""
-    root = error
-    while inner := root.__cause__ or root.__context__:
-        root = inner
-    text = root.strerror or str(root) if isinstance(root, OSError) else str(error)
-    return without_passwords(" ".join(text.split()))[:400].rstrip(".")
-
-
 def has_code(error: BaseException, *codes: str) -> bool:
     return isinstance(error, MlflowException) and error.error_code in codes
 
@@ -72,24 +56,3 @@ def every_page(search: Callable[..., Any], *args: Any, **options: Any) -> list[A
     while pages[-1].token:
         pages.append(search(*args, **options, page_token=pages[-1].token))
     return list(itertools.chain.from_iterable(pages))
-
-
-def experiment_id(client: MlflowClient, store: Store, name: str) -> str:
-    """The experiment of this name, which is created if need be."""
-    experiment = client.get_experiment_by_name(name)
-    if experiment is None:
-        folder = (store.artifacts / model_name(name)).as_uri() if store.database else None
-        try:
-            kind = {"mlflow.experimentKind": "custom_model_development"}
-            return client.create_experiment(name, folder, kind)
-        except MlflowException as error:
-            if not has_code(error, "RESOURCE_ALREADY_EXISTS"):
-                raise
-            experiment = client.get_experiment_by_name(name)  # another search was quicker
-    assert experiment is not None
-    if experiment.lifecycle_stage != mlflow.entities.LifecycleStage.ACTIVE:
-        raise InputError(
-            f"The MLflow experiment {name!r} was deleted. Choose another with --experiment, or "
-            f"run `mlflow experiments restore --experiment-id {experiment.experiment_id}`."
-        )
-    return experiment.experiment_id

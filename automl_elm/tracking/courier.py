@@ -31,7 +31,7 @@ class Courier:
         self._store, self._search, self._notify = store, search, notify
         self._recorder = new_recorder()
         self._started = time.monotonic()
-        self._seconds_a_task = 0.05 if store.is_server else 0.015
+        self._seconds_a_task = 0.005 if store.database else 0.05
         self._changed = threading.Condition()  # guards all that follows
         self._tasks: deque[Task] = deque()
         self._set_aside: list[Task] = []

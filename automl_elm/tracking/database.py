@@ -1,11 +1,12 @@
 """The embedded SQLite store: what MLflow cannot do for it safely, quickly or at all."""
 
+import functools
 import os
 import shutil
 import sqlite3
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -22,25 +23,41 @@ _PATH_COLUMNS = (
 )
 
 
+def connect(database: Path, mode: str = "rw") -> sqlite3.Connection:
+    """To an existing file."""
+    return sqlite3.connect(f"{database.as_uri()}?mode={mode}", uri=True, timeout=20)
+
+
 @contextmanager
 def connected(database: Path, mode: str = "rw") -> Iterator[sqlite3.Connection]:
-    """One transaction on an existing file."""
-    address = f"{database.as_uri()}?mode={mode}"
-    with closing(sqlite3.connect(address, uri=True, timeout=20)) as connection, connection:
+    """One transaction."""
+    with closing(connect(database, mode)) as connection, connection:
         yield connection
 
 
+def prepare(store: Store) -> None:
+    """Create an embedded store, or repair its paths if its folder has moved."""
+    if store.database:
+        store.own_folder.mkdir(parents=True, exist_ok=True)
+        if not store.database.exists():
+            _create(store.database)
+        follow_move(store.database)
+
+
+@functools.cache
 def empty_database() -> bytes:
-    """A database fresh from MLflow's migrations. They take half a second, so it is cached."""
-    import mlflow
+    """A database fresh from MLflow's migrations. They take two seconds, so it is kept on disk."""
+    from importlib.metadata import version
 
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser())
-    cached = cache / "automl-elm" / f"empty-mlflow-{mlflow.__version__}.db"
+    cached = cache / "automl-elm" / f"empty-mlflow-{version('mlflow')}.db"
     with suppress(OSError):
         return cached.read_bytes()
+    from mlflow import MlflowClient
+
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         database = Path(folder, "mlflow.db")
-        mlflow.MlflowClient(Store.at(database).uri)
+        MlflowClient(Store.at(database).uri)
         content = database.read_bytes()
     with suppress(OSError, InputError):
         cached.parent.mkdir(parents=True, exist_ok=True)
@@ -49,7 +66,7 @@ def empty_database() -> bytes:
     return content
 
 
-def create(database: Path) -> None:
+def _create(database: Path) -> None:
     """Make the file appear whole. MLflow's own creation survives neither a race nor a kill."""
     store = Store.at(database)
     folder = Path(tempfile.mkdtemp(dir=database.parent, prefix=".automl-elm-"))
@@ -94,23 +111,6 @@ def follow_move(database: Path) -> None:
     if before != now or (marker.parent.exists() and not marker.exists()):
         with atomic_write(marker) as stream:
             stream.write(now.encode())
-
-
-def add_history(database: Path, run_id: str, points: Iterable[tuple[str, float, int, int]]) -> bool:
-    """Insert earlier steps (key, value, timestamp, step) of metrics; False if that failed.
-
-    MLflow spends 0.16 ms on each point, which for a sweep's grid is more than the sweep took.
-    """
-    try:
-        with connected(database) as connection:
-            connection.executemany(
-                "INSERT INTO metrics (key, value, timestamp, step, run_uuid, is_nan) "
-                "VALUES (?, ?, ?, ?, ?, 0) ON CONFLICT DO NOTHING",
-                [(*point, run_id) for point in points],
-            )
-    except sqlite3.Error:
-        return False
-    return True
 
 
 def _marker(database: Path) -> Path:

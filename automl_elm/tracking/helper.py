@@ -1,7 +1,7 @@
 """Runs the recorder in a process of its own.
 
-In a thread, MLflow's two seconds of imports and its work on every trial would hold the
-interpreter lock against the search, and unloading it would delay the exit by half a second.
+In a thread, MLflow's imports and its work on every trial would hold the interpreter lock
+against the search. A process also outlives a killed search, and can end its run.
 """
 
 import gc
@@ -18,7 +18,9 @@ from contextlib import suppress
 from typing import IO, Any, Protocol
 
 from automl_elm.errors import InputError
+from automl_elm.tracking import database
 from automl_elm.tracking.location import Store
+from automl_elm.tracking.recorder import Recorder
 
 # MLflow imports these if it finds them. Its client needs none, as mlflow-skinny shows.
 _UNNEEDED = ("numpy", "pandas", "polars", "pyarrow", "scipy")
@@ -70,7 +72,7 @@ _spare: list[Helper] = []
 
 
 def warm_up() -> None:
-    """Start loading MLflow now, on the core that is idle while the caller imports and reads."""
+    """Start the process now, while the caller imports and reads."""
     if not _spare and "mlflow" not in sys.modules:
         _spare.append(Helper())
 
@@ -78,11 +80,7 @@ def warm_up() -> None:
 def new_recorder() -> Performer:
     if _spare:
         return _spare.pop()
-    if "mlflow" not in sys.modules:
-        return Helper()
-    from automl_elm.tracking.recorder import Recorder  # the caller has paid for MLflow already
-
-    return Recorder()
+    return Recorder() if "mlflow" in sys.modules else Helper()  # its import is paid for already
 
 
 def _send(pipe: IO[bytes], message: object) -> None:
@@ -95,17 +93,14 @@ def _load_recorder() -> Performer:
     if store.database or store.is_server:  # the plug-ins of other stores may need anything
         sys.modules.update(dict.fromkeys(_UNNEEDED))  # type: ignore[arg-type]
     gc.disable()  # a fifth of the import time goes into collections that free nothing
-    from automl_elm.tracking import database, recorder
-
-    if store.database:
-        import mlflow.store.tracking.sqlalchemy_store  # noqa: F401
-
-        if not store.database.exists():
-            with suppress(Exception):  # opening the store will say what is wrong
-                database.empty_database()
+    if not store.database:
+        import automl_elm.tracking.client_writer  # noqa: F401
+    elif not store.database.exists():
+        with suppress(Exception):  # opening the store will say what is wrong
+            database.empty_database()
     gc.freeze()
     gc.enable()
-    return recorder.Recorder()
+    return Recorder()
 
 
 def _serve() -> None:

@@ -4,9 +4,10 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote, unquote, urlencode
+from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from automl_elm.errors import InputError
+from automl_elm.tracking.names import model_name
 
 _SQLITE = "sqlite:///"
 # MLflow takes only numbered folders in mlruns/ for its own.
@@ -38,6 +39,13 @@ class Store:
         return self.uri.startswith(("http://", "https://"))
 
     @property
+    def is_plain(self) -> bool:
+        """Whether the registry is in this store too, and needs no workspace and no password."""
+        is_one = (os.environ.get("MLFLOW_REGISTRY_URI") or self.uri) == self.uri
+        has_password = "@" in urlsplit(self.uri).netloc
+        return is_one and not has_password and not os.environ.get("MLFLOW_WORKSPACE")
+
+    @property
     def artifacts(self) -> Path:
         return (self.database.parent if self.database else Path.cwd()) / "mlruns"
 
@@ -45,6 +53,9 @@ class Store:
     def own_folder(self) -> Path:
         """For what we keep beside MLflow's records. It may not exist yet."""
         return self.artifacts / _OWN_FOLDER
+
+    def experiment_folder(self, experiment: str) -> Path:
+        return self.artifacts / model_name(experiment)
 
     def check_exists(self) -> None:
         if self.database and not self.database.exists():
@@ -74,6 +85,15 @@ def ui_page(path: str, **query: str) -> str:
 
 def without_passwords(text: str) -> str:
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+
+def cause(error: BaseException) -> str:
+    """The root of an error, on one line and without passwords."""
+    root = error
+    while inner := root.__cause__ or root.__context__:
+        root = inner
+    text = root.strerror or str(root) if isinstance(root, OSError) else str(error)
+    return without_passwords(" ".join(text.split()))[:400].rstrip(".")
 
 
 def trial_log_folder() -> Path:

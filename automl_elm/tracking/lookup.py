@@ -4,14 +4,13 @@ These shortcuts only read, and only for plain stores. Whatever they cannot answe
 """
 
 import json
-import os
 import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 from urllib.error import HTTPError, URLError
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 from urllib.request import url2pathname, urlopen
 
 from automl_elm.errors import InputError
@@ -35,8 +34,7 @@ class NeedsMlflow(Exception):
 
 def ask(question: Callable[[Reader], T]) -> T:
     store = Store.current()
-    is_plain = not os.environ.get("MLFLOW_WORKSPACE") and "@" not in urlsplit(store.uri).netloc
-    if is_plain and os.environ.get("MLFLOW_REGISTRY_URI", store.uri) == store.uri:
+    if store.is_plain:
         with suppress(NeedsMlflow, sqlite3.Error):
             if store.database:
                 store.check_exists()

@@ -60,9 +60,9 @@ def package(content: bytes, more_tags: Mapping[str, object]) -> dict[str, Any]:
         "bytes": len(content),
         tags.GRAPH: hashlib.sha256(model.graph.SerializeToString()).hexdigest(),
     }
+    manifest = yaml.safe_dump(_manifest(info, len(content)))
     return {
-        "files": runtime_code() | {MODEL_FILE: content},
-        "manifest": _manifest(info, len(content)),
+        "files": runtime_code() | {MODEL_FILE: content, "MLmodel": manifest.encode()},
         "params": _as_text(info.params),
         "version_tags": _as_text(facts | dict(more_tags)),
     }

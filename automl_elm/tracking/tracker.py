@@ -2,7 +2,6 @@
 
 import getpass
 import threading
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self
@@ -13,6 +12,7 @@ from automl_elm.tracking import unsent
 from automl_elm.tracking.courier import Courier, Task
 from automl_elm.tracking.location import Store
 from automl_elm.tracking.steps import finite, trial_step
+from automl_elm.tracking.writer import now
 
 if TYPE_CHECKING:
     from automl_elm.search.record import TrialRecord
@@ -40,7 +40,7 @@ class Tracker:
             "run_name": run_name,
             "params": {key: str(value) for key, value in params.items() if value is not None},
             "run_tags": _origin() | {key: str(value) for key, value in tags.items()},
-            "started": _now(),
+            "started": now(),
         }
 
     def __enter__(self) -> Self:
@@ -53,7 +53,7 @@ class Tracker:
             status = "KILLED" if self.stopped else "FINISHED"
         else:
             status = "FAILED" if issubclass(kind, Exception) else "KILLED"
-        close = Task("close", {"status": status, "ended": _now()})
+        close = Task("close", {"status": status, "ended": now()})
         try:
             self._courier.deliver(close, self._is_patient)
         finally:
@@ -117,10 +117,6 @@ def _prepare_packaging() -> None:
     from automl_elm.tracking.packaging import runtime_code
 
     runtime_code()
-
-
-def _now() -> int:
-    return time.time_ns() // 10**6
 
 
 def _origin() -> dict[str, str]:

@@ -13,7 +13,6 @@ import psutil
 from mlflow import MlflowClient
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
-from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID
 
 from automl_elm.errors import InputError, suggest
 from automl_elm.tracking import tags
@@ -33,7 +32,7 @@ def pages(store: Store, experiment: str | None, run_id: str | None) -> dict[str,
         if search is None:
             return {}
         experiment_id, run_id = search.info.experiment_id, search.info.run_id
-        trials = f"tags.`{MLFLOW_PARENT_RUN_ID}` = '{run_id}'"
+        trials = f"tags.`{tags.PARENT}` = '{run_id}'"
         best = client.search_runs(
             [experiment_id],
             f"{trials} and attributes.status = 'FINISHED'",
@@ -80,7 +79,7 @@ def _latest_search(client: MlflowClient, experiment: str | None) -> Run | None:
         raise InputError(f"There is no experiment {experiment!r}. {suggest(experiment, known)}")
     ids = [known[experiment]] if experiment else list(known.values())
     for trial in client.search_runs(ids, f"tags.`{tags.TRIAL}` != ''", max_results=1):
-        return client.get_run(trial.data.tags[MLFLOW_PARENT_RUN_ID])
+        return client.get_run(trial.data.tags[tags.PARENT])
     return None
 
 

@@ -3,7 +3,7 @@ import uuid
 
 import pytest
 
-from automl_elm.tracking.client import open_client
+from automl_elm.tracking import database
 from automl_elm.tracking.location import Store
 from automl_elm.tracking.ui import running_ui
 from tests.tracking.stores import Cable
@@ -24,7 +24,7 @@ def server(tmp_path_factory):
     """The address of a real tracking server, which also keeps the artifacts."""
     home = tmp_path_factory.mktemp("server")
     store = Store.at(home / "server.db")
-    open_client(store, create=True)
+    database.prepare(store)
     with contextlib.ExitStack() as stack:
         with contextlib.chdir(home):
             address, _ = stack.enter_context(running_ui(store, 0))

@@ -70,9 +70,9 @@ def test_a_resumed_search_logs_nothing_twice_and_leaves_nothing_running(either_s
     assert parent.data.tags["resumed.seed"] == "1"
 
 
-def test_a_record_that_mlflow_refuses_does_not_hold_up_the_others():
+def test_a_record_that_mlflow_refuses_does_not_hold_up_the_others(cable, name):
     notices = []
-    with tracker("e", notices) as search:
+    with tracker(name, notices) as search:
         search.log_trial(trial(0, params={"not a *key*": 1}))
         search.log_trial(trial(1))
     assert [run.info.status for run in runs_of(search.run_id)[1]] == ["KILLED", "FINISHED"]
