@@ -26,6 +26,9 @@ class Arrays:
     def take(self, index: np.ndarray) -> "Arrays":
         return Arrays(self.x[index], self.y[index], self.weights[index])
 
+    def copy(self) -> "Arrays":
+        return self.take(np.arange(len(self)))
+
     def __add__(self, other: "Arrays") -> "Arrays":
         pairs = (self.x, other.x), (self.y, other.y), (self.weights, other.weights)
         return Arrays(*(np.concatenate(pair) for pair in pairs))
@@ -34,7 +37,7 @@ class Arrays:
 def distinct_rows(given: Arrays) -> tuple[np.ndarray, np.ndarray]:
     """The position of each distinct row and its copies' summed weight, shuffled by content.
 
-    A fit then depends neither on the order of the rows, nor on whether a row is repeated or weighed.
+    A fit then depends neither on the rows' order, nor on whether a row is repeated or weighed.
     """
     keys = np.concatenate(spread(_hashes, [given.x[part] for part in shares(len(given), 20_000)]))
     order = keys.argsort()

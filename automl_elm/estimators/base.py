@@ -1,7 +1,6 @@
 """What every estimator shares: scikit-learn's conventions around a `Fitted`."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -26,15 +25,17 @@ _FLOATS = [np.float64, np.float32]
 
 
 @dataclass
-class _WarmUp:
-    """The first rows of a stream. They are fitted as one batch, when a model is first needed."""
+class _Batch:
+    """The first rows of a stream, or all for an exact kernel. Fitted when a model is needed."""
 
     request: Request
     rows: Arrays
+    _fitted: Fitted | None = None
 
-    @cached_property
+    @property
     def fitted(self) -> Fitted:
-        return Fitted(self.request, self.rows)
+        self._fitted = self._fitted or Fitted(self.request, self.rows)
+        return self._fitted
 
 
 def checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
@@ -56,22 +57,30 @@ class Estimator(Convertible, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         vars(self).pop("_state", None)
         given = self._checked(X, y, sample_weight, is_first=True, classes=None)
-        self._state: Fitted | _WarmUp = Fitted(self._request(given), given)
+        request = self._request(given)
+        fitted = Fitted(request, given)
+        self._state: Fitted | _Batch = fitted
+        if self._keeps_rows():
+            self._state = _Batch(request, given.copy(), fitted)
         return self
 
+    def _keeps_rows(self) -> bool:
+        return self._kind()["solver"] == "kernel"
+
     def _can_add_rows(self) -> bool:
-        return has_sums(Recipe(**self._kind()))
+        return self._keeps_rows() or has_sums(Recipe(**self._kind()))
 
     def _add_rows(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
         is_first = not self.__sklearn_is_fitted__()
         given = self._checked(X, y, sample_weight, is_first, classes)
         if is_first:
-            self._state = _WarmUp(self._request(given), given.take(np.arange(len(given))))
-        elif isinstance(self._state, _WarmUp):
-            self._state = _WarmUp(self._state.request, self._state.rows + given)
+            self._state = _Batch(self._request(given), given.copy())
+        elif isinstance(self._state, _Batch):
+            self._state = _Batch(self._state.request, self._state.rows + given)
         else:
             self._state.add(given)
-        if isinstance(self._state, _WarmUp) and len(self._state.rows) >= WARM_UP_ROWS:
+            return self
+        if len(self._state.rows) >= WARM_UP_ROWS and not self._keeps_rows():
             self._state = self._state.fitted
         return self
 
@@ -83,7 +92,7 @@ class Estimator(Convertible, BaseEstimator):
     def fitted_(self) -> Fitted:
         """The fit's parts: `scaling`, `model`, `recipe` and, for classes, `calibrator`."""
         check_is_fitted(self)
-        return self._state.fitted if isinstance(self._state, _WarmUp) else self._state
+        return self._state.fitted if isinstance(self._state, _Batch) else self._state
 
     @property
     def C_(self) -> float:
@@ -139,13 +148,16 @@ class Estimator(Convertible, BaseEstimator):
             return X, None
         return np.asarray(X).real, check_array(np.asarray(X).imag, input_name="X")
 
-    def _emit_outputs(self, inputs: list[Value]) -> Value:
-        return self.fitted_.emit(concat([each.cast(np.float64) for each in inputs]))
+    def _emit(self, inputs: list[Value]) -> tuple[Value, Value]:
+        x = concat([each.cast(np.float64) for each in inputs])
+        outputs = self.fitted_.emit(x, any(each.dtype == np.float32 for each in inputs))
+        return outputs, outputs.argmax(axis=1)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Classifier(ClassifierMixin, Estimator):
     class_weight: dict[Any, float] | str | None = None
+    calibrate: bool = True
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return self.fitted_.outputs(self._inputs(X))
@@ -193,7 +205,7 @@ class Classifier(ClassifierMixin, Estimator):
             )
         if not (np.isfinite(by_class) & (by_class >= 0)).all():
             raise InputError(f"class_weight is {self.class_weight}. Give finite weights from 0 up.")
-        return replace(super()._request(given), class_weights=by_class)
+        return replace(super()._request(given), class_weights=by_class, calibrates=self.calibrate)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

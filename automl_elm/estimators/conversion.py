@@ -1,6 +1,6 @@
 """Lets `skl2onnx.to_onnx` convert an estimator, by replaying the graph that it records."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,18 +9,15 @@ from automl_elm.errors import InputError
 from automl_elm.graph import Graph, Value
 from automl_elm.graph.builder import Node
 
-OLDEST_OPSET = 11
-
 
 class Convertible:
     """The three hooks that skl2onnx looks for. Outputs are plain tensors, never a ZipMap."""
 
-    def _emit_outputs(self, inputs: list[Value]) -> Value:
-        """(N, K) probabilities or numbers."""
-        raise NotImplementedError
+    _oldest_opset = 11
 
-    def _oldest_opset(self) -> int:
-        return OLDEST_OPSET
+    def _emit(self, inputs: list[Value]) -> tuple[Value, Value]:
+        """(N, K) probabilities or numbers and, read for classes only, (N,) class positions."""
+        raise NotImplementedError
 
     def onnx_parser(self) -> None:
         """Only registers the class, without which the usual `zipmap: False` is refused."""
@@ -37,13 +34,34 @@ class Convertible:
         return _convert
 
 
+def splice(content: bytes, feeds: Mapping[str, Value]) -> dict[str, Value]:
+    """Records an ONNX file's graph after the values that feed its inputs. Gives its outputs."""
+    from onnx import helper, load_from_string, numpy_helper
+
+    graph, body = next(iter(feeds.values())).graph, load_from_string(content).graph
+    names = {"": ""} | {name: value.name for name, value in feeds.items()}
+    for tensor in body.initializer:
+        values = numpy_helper.to_array(tensor)
+        names[tensor.name] = graph.constant(values, values.dtype).name
+    for node in body.node:
+        names |= {name: graph.new_name() for name in node.output}
+        inputs, outputs = (tuple(names[n] for n in side) for side in (node.input, node.output))
+        attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
+        graph.nodes.append(Node(node.op_type, inputs, outputs, node.domain, attributes))
+    dtype_of = helper.tensor_dtype_to_np_dtype
+    return {
+        each.name: Value(graph, names[each.name], dtype_of(each.type.tensor_type.elem_type))
+        for each in body.output
+    }
+
+
 def _parse(scope: Any, model: Any, inputs: list[Any], custom_parsers: Any = None) -> list[Any]:
     from skl2onnx import get_model_alias
 
     operator = scope.declare_local_operator(get_model_alias(type(model)), model)
     operator.inputs = inputs
     for name in ["label", "probabilities"] if hasattr(model, "classes_") else ["variable"]:
-        operator.outputs.append(scope.declare_local_variable(name))
+        operator.outputs.append(scope.declare_local_variable(name, missing_type=True))
     return operator.outputs
 
 
@@ -75,24 +93,23 @@ def _shapes(operator: Any) -> None:
 
 
 def _convert(scope: Any, operator: Any, container: Any) -> None:
-    """The graph computes in float64 whatever its inputs, so that it equals `predict`."""
     from skl2onnx.common.data_types import StringTensorType, guess_numpy_type
 
     model, opset = operator.raw_operator, container.target_opset
-    if opset < model._oldest_opset():
-        raise InputError(f"target_opset is {opset}. Give {model._oldest_opset()} or more.")
+    if opset < model._oldest_opset:
+        raise InputError(f"target_opset is {opset}. Give {model._oldest_opset} or more.")
     graph = Graph(prefix=f"{scope.get_unique_variable_name('elm')}_")
     inputs = []
     for each in operator.inputs:
         dtype = object if isinstance(each.type, StringTensorType) else guess_numpy_type(each.type)
         inputs.append(graph.input(each.full_name, dtype, each.type.shape))
-    outputs = model._emit_outputs(inputs)
+    outputs, positions = model._emit(inputs)
     wanted = np.float64 if _is_double(operator) else np.float32
     graph.output(operator.outputs[-1].full_name, outputs.cast(wanted))
     if hasattr(model, "classes_"):
         labels = _labels(model.classes_)
         table = graph.constant(labels, object if labels.dtype.kind == "U" else np.int64)
-        graph.output(operator.outputs[0].full_name, table.take(outputs.argmax(axis=1)))
+        graph.output(operator.outputs[0].full_name, table.take(positions))
     nodes, constants = graph.needed()
     _replay(nodes if opset >= 13 else _axes_as_attributes(nodes, constants), constants, container)
 

@@ -14,6 +14,7 @@ from automl_elm.estimators.arrays import Arrays, distinct_rows, standardised
 from automl_elm.estimators.held_out import Scored, sample_of, score_by_folds, scored
 from automl_elm.graph import Value
 from automl_elm.learn import methods
+from automl_elm.learn.calibration import Calibrator
 from automl_elm.learn.cost import Shape
 from automl_elm.learn.job import Job, Predictor, Rows, blocks
 from automl_elm.learn.kernels import POWERS
@@ -26,6 +27,8 @@ from automl_elm.learn.twin.rules import Planes
 
 _SINGLE_FROM_ROWS = 2500  # smaller fits take milliseconds even in float64
 _THREADS_FROM_SECONDS = 0.005
+_CHECKED_ROWS = 64
+_SINGLE_TOLERANCE = 1e-5  # a tenth of what an export may differ by: other rows may differ more
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Request:
     recipe: Recipe
     standardize: bool = True
     chooses_cost: bool = False
+    calibrates: bool = True
     gamma: float | None = None
     class_weights: np.ndarray = field(default_factory=lambda: np.empty(0))  # none for numbers
 
@@ -43,7 +47,7 @@ class Fitted:
     def __init__(self, request: Request, given: Arrays) -> None:
         self.recipe, self.class_weights = request.recipe, request.class_weights
         self.sums: least_squares.Sums | None = None
-        self.n_iter = 1
+        self.n_iter, self._calibrates = 1, request.calibrates
         given = self._without_weightless(given)
         if self.recipe.solver == "kernel":
             self.recipe = replace(self.recipe, L=len(given))
@@ -60,6 +64,7 @@ class Fitted:
                 raise InputError(
                     f"The system is singular at C={self.recipe.C:g}. Lower C or the weights."
                 ) from error
+            self._check_rounding(given)
 
     def add(self, given: Arrays) -> None:
         """More rows for a least-squares form. The scaling, the hidden layer and C stay."""
@@ -72,10 +77,11 @@ class Fitted:
             job = Job(self.recipe, rows, rows.x[:0])
             self.sums.add(job)
             self.model, held_out = self.sums.solve(job, copies)
-            if rows.labels is not None:
+            if rows.n_classes and self._calibrates:
                 sample = rows.take(sample_of(rows))
                 held_out = held_out or scored(sample, self.model.scores(sample.x))
                 self._calibrate(rows, self._held_out.followed_by(held_out))
+            self._check_rounding(given)
 
     def scores(self, x: np.ndarray) -> np.ndarray:
         """In float64, so that a row gets the same answer in any batch."""
@@ -94,8 +100,10 @@ class Fitted:
         scores = self.scores(x)
         return self.calibrator(scores) if self.n_classes else scores * self.unit + self.centre
 
-    def emit(self, x: Value) -> Value:
-        scores = self.model.emit(self.scaling.emit(x))
+    def emit(self, x: Value, may_round: bool) -> Value:
+        """From float64 to float64. With `may_round`, float32 lies between if it is faithful."""
+        dtype = np.float32 if may_round and self._survives_rounding else np.float64
+        scores = self.model.emit(self.scaling.emit(x).cast(dtype)).cast(np.float64)
         return self.calibrator.emit(scores) if self.n_classes else scores * self.unit + self.centre
 
     @property
@@ -107,6 +115,14 @@ class Fitted:
         model: Any = self.model.then if isinstance(self.model, Chain) else self.model
         width = (model.network if isinstance(model, Planes) else model).layer.nodes.width
         return width // 2 if self.recipe.solver == "complex" else width
+
+    def _check_rounding(self, given: Arrays) -> None:
+        z = self.scaling(given.x[:: len(given) // _CHECKED_ROWS + 1])
+        with np.errstate(all="ignore"):
+            exact, rounded = self.model.scores(z), self.model.scores(z.astype(np.float32))
+            if self.n_classes:
+                exact, rounded = self.calibrator(exact), self.calibrator(rounded.astype(float))
+            self._survives_rounding = bool(np.abs(exact - rounded).max() <= _SINGLE_TOLERANCE)
 
     def _without_weightless(self, given: Arrays) -> Arrays:
         counts = given.weights > 0
@@ -179,7 +195,7 @@ class Fitted:
             self.sums = least_squares.first_sums(job)
         if self.sums is not None:
             self.model, held_out = self.sums.solve(job, copies)
-        elif self.recipe.solver == "kernel" and rows.n_classes:
+        elif self.recipe.solver == "kernel" and rows.n_classes and self._calibrates:
             at = sample_of(rows)[::2] if len(rows) > 1000 else sample_of(rows)
             sample_last = rows.take(np.r_[np.delete(np.arange(len(rows)), at), at])
             left_out = 1 / np.maximum(copies[at], 1)
@@ -188,7 +204,10 @@ class Fitted:
         else:
             (step,) = methods.path(job)
             self.model = step.build()
-        if rows.n_classes:
+        if rows.n_classes and not self._calibrates:
+            offsets, shares_a_score = np.zeros(rows.n_classes), rows.n_classes == 2
+            self.calibrator = Calibrator("logits", np.ones(1), offsets, shares_a_score)
+        elif rows.n_classes:
             self._class_totals = np.zeros(rows.n_classes)
             self._calibrate(rows, held_out or score_by_folds(self.model, job, copies))
         self.n_iter = max([1, *(n_rounds for n_rounds, _ in solves)])

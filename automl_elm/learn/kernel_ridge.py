@@ -15,6 +15,7 @@ from automl_elm.learn.kernels import KernelNodes
 from automl_elm.learn.linalg import cholesky, invert_triangle, solve
 from automl_elm.learn.maps import Layer, kernel_nodes
 from automl_elm.learn.network import Network
+from automl_elm.learn.threads import blas_threads
 
 
 def kernel_path(job: Job) -> Iterator[Step]:
@@ -65,9 +66,11 @@ def kernel_factors(job: Job, nodes: KernelNodes, rows: Rows) -> Iterator[np.ndar
         if matrix is None or matrix.dtype != dtype:
             matrix = nodes.upper_triangle(dtype, job.recipe.bias)
         try:
-            yield cholesky(matrix, ridge, keep=cost != costs[-1])
+            with blas_threads():
+                factor = cholesky(matrix, ridge, keep=cost != costs[-1])
         except np.linalg.LinAlgError:
-            yield cholesky(nodes.upper_triangle(np.dtype(float), job.recipe.bias), ridge, False)
+            factor = cholesky(nodes.upper_triangle(np.dtype(float), job.recipe.bias), ridge, False)
+        yield factor
 
 
 def _solve_all(job: Job, nodes: KernelNodes, rows: Rows) -> Network:

@@ -6,6 +6,7 @@ import numpy as np
 
 from automl_elm.graph import Value
 from automl_elm.learn.job import blocks
+from automl_elm.learn.threads import spread
 
 POWERS = {"laplace": 1.0, "stretched": 1.4, "gaussian": 2.0}
 
@@ -60,10 +61,13 @@ class KernelNodes:
         centres = self.centres.astype(dtype)
         left, right = _left(centres), _right(centres, self.floor)
         matrix = np.empty((self.width, self.width), dtype)
-        for block in blocks(self.width, 96):
+
+        def fill(block: slice) -> None:
             part = left[block] @ right[:, block.start :]
             np.fill_diagonal(part, self.floor)
             np.add(self._decay(part), constant, out=matrix[block, block.start :])
+
+        spread(fill, list(blocks(self.width, 96)))
         return matrix
 
     def _decay(self, squares: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ pools of numpy and scipy do not fight.
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
@@ -29,7 +29,8 @@ def every_core(wanted: bool = True) -> Iterator[None]:
     allowed = min((library["num_threads"] for library in _blas().info()), default=1)
     token = _n_threads.set(allowed if wanted else 1)
     try:
-        with _blas().limit(limits=1):
+        # With nothing to take, nothing is restored: another thread may hand back BLAS's own count.
+        with _blas().limit(limits=1) if allowed > 1 else nullcontext():
             yield
     finally:
         _n_threads.reset(token)
