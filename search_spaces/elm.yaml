@@ -43,14 +43,14 @@ models:
     params:
       solver: grown
       L: 3000
-      C: {low: 0.01, high: 10, log: true}
+      C: {low: 0.01, high: 3, log: true}
       depth: {low: 1, high: 6}
-      sharpness: {low: 0, high: 1}
+      sharpness: {low: 0.2, high: 1}
       level_means: [true, false]
       encoding: [z, log, rank]
       target: [none, sqrt, log]
 starts:
   - {model: elm, activation: relu, L: 300, C: 0.3, scale: 1, direct: true, encoding: z, target: none}
-  - {model: grown, C: 0.2, depth: 3, sharpness: 0.5, level_means: true, encoding: z, target: none}
-  - {model: logistic, activation: tanh, L: 150, C: 0.05, scale: 1, encoding: z}
+  - {model: grown, C: 0.1, depth: 4, sharpness: 0.9, level_means: true, encoding: z, target: none}
+  - {model: logistic, activation: tanh, L: 100, C: 0.05, scale: 1, encoding: log}
   - {model: rbf, L: 300, C: 1, scale: 1, direct: true, encoding: z}

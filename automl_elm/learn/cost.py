@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from automl_elm.learn.job import BLOCK_ROWS
+from automl_elm.learn.metric import schedule
 from automl_elm.learn.recipe import Recipe
 
 # Seconds on one recent core. A timed search corrects them by what it observes.
@@ -77,8 +78,10 @@ def grown_cost(recipe: Recipe, shape: Shape) -> Cost:
 
 
 def metric_cost(recipe: Recipe, shape: Shape) -> Cost:
-    m = min(shape.n, recipe.metric_rows)
-    step = 2e-4 + m**2 * (3 * m * FLOP + 4 * (shape.d + shape.k) * FLOP + 12 * PASS)
-    per_input = 8 * PASS + (2 * shape.d * FLOP if recipe.metric == "full" else 0)
-    pool = min(shape.n / 2, 12 * m) * shape.d * per_input
-    return Cost(recipe.metric_steps * (step + pool), 8 * shape.n * shape.d)
+    n_steps, m = schedule(recipe, shape.n)
+    step = 2e-4 + m**2 * (6 * m * FLOP + 4 * (shape.d + shape.k) * FLOP + 20 * PASS)
+    pool = min(shape.n / 2, 12 * m) * shape.d * 3 * PASS
+    turned = shape.d**2 if recipe.metric == "full" else 0
+    applied = 2 * (shape.n + shape.held_out) * (turned * FLOP + 4 * shape.d * PASS)
+    seconds = n_steps * (step + pool + turned * (4 * m * FLOP + 8 * PASS)) + applied
+    return Cost(seconds, 12 * shape.n * shape.d + 32 * turned)

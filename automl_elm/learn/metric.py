@@ -13,6 +13,7 @@ from automl_elm.learn.job import Job, Rows
 from automl_elm.learn.kernels import POWERS, rounding_floor, squared_distances
 from automl_elm.learn.linalg import cholesky, invert_triangle
 from automl_elm.learn.maps import total_spread
+from automl_elm.learn.recipe import Recipe
 
 LEAST_NOISE = 3e-4  # float32 cannot factor a kernel with less
 _LARGEST_POOL = 50  # a batch is the nearest rows among up to so many times its size
@@ -79,8 +80,16 @@ class _Adam:
         self.values -= pace * self.rate * self.mean / size
 
 
+def schedule(recipe: Recipe, n_rows: int) -> tuple[int, int]:
+    """The number of steps and the rows in each. On few rows, more of either would overfit."""
+    n_used = min(n_rows, _LARGEST_POOL * recipe.metric_rows)
+    n_steps = round(recipe.metric_steps * (max(n_used, 200) / 2000) ** 0.4)
+    return n_steps, min(recipe.metric_rows, n_rows, max(100, n_rows * 2 // 3))
+
+
 def learn_stretch(job: Job) -> Stretch:
     recipe, random = job.recipe, job.random(stream=1)
+    n_steps, batch_size = schedule(recipe, len(job.rows))
     power, d = POWERS.get(recipe.activation, 2.0), job.rows.x.shape[1]
     centre, chance = job.rows.x.mean(axis=0, dtype=np.float64), _chance(job.rows)
     kept = _draw(chance, _LARGEST_POOL * recipe.metric_rows, random)
@@ -90,17 +99,20 @@ def learn_stretch(job: Job) -> Stretch:
     start = -np.log(total_spread(rows.x) * 2)
     overall = _Adam(np.array([start, np.log(0.1)]), _RATE, 0)  # log size, log noise
     each = _Adam(np.zeros(d), _RATE, 1)  # each input's log size
-    turn = _Adam(np.eye(d if recipe.metric == "full" else 1), _TURN_RATE / np.sqrt(d), 1)
+    is_full = recipe.metric == "full"
+    turn = _Adam(np.eye(d if is_full else 1, dtype=rows.x.dtype), _TURN_RATE / d**0.5, 1)
+
+    def sizes() -> np.ndarray:
+        return np.exp(overall.values[0] + each.values).astype(rows.x.dtype)
 
     def current() -> Stretch:
-        sizes = np.exp(overall.values[0] + each.values)
-        matrix = sizes[:, None] * turn.values if recipe.metric == "full" else sizes
+        matrix = sizes()[:, None] * turn.values if is_full else sizes()
         return Stretch(centre, matrix, float(np.exp(overall.values[1])) + LEAST_NOISE)
 
-    for step in range(recipe.metric_steps):
+    for step in range(n_steps):
         job.check()
         stretch = current()
-        batch = _batch(rows.x, chance, stretch, recipe.metric_rows, random)
+        batch = _batch(rows.x, chance, sizes(), batch_size, random)
         x, u = rows.x[batch], stretch(rows.x[batch])
         x -= x.mean(axis=0)
         noise = stretch.noise / rows.weights_or_ones[batch]
@@ -111,11 +123,11 @@ def learn_stretch(job: Job) -> Stretch:
         except np.linalg.LinAlgError:
             overall.values[1] += 1
             continue
-        pace = min(1.0, 2 * (1 - step / recipe.metric_steps))
-        if recipe.metric == "full":
+        pace = min(1.0, 2 * (1 - step / n_steps))
+        if is_full:
             by_matrix = x.T @ by_u
             by_sizes = (by_matrix * stretch.matrix).sum(axis=1)
-            turn.descend(by_matrix * np.exp(overall.values[0] + each.values)[:, None], pace)
+            turn.descend(by_matrix * sizes()[:, None], pace)
         else:
             by_sizes = (x * by_u).sum(axis=0) * stretch.matrix
         each.descend(by_sizes, pace)
@@ -137,12 +149,13 @@ def _draw(chance: np.ndarray, count: int, random: np.random.Generator) -> np.nda
 
 
 def _batch(
-    x: np.ndarray, chance: np.ndarray, stretch: Stretch, size: int, random: np.random.Generator
+    x: np.ndarray, chance: np.ndarray, sizes: np.ndarray, size: int, random: np.random.Generator
 ) -> np.ndarray:
-    """The nearest rows to a random one, among a pool of random size."""
+    """The nearest rows to a random one, among a pool of random size, by the inputs' sizes alone."""
     if len(x) <= size:
         return np.arange(len(x))
     pool = _draw(chance, int(size * (len(x) / size) ** random.random()), random)
-    u = stretch(x[pool])
-    distances = squared_distances(u[[random.integers(len(u))]], u)[0]
+    offsets = x[pool]
+    offsets -= x[random.choice(pool)]
+    distances = np.square(offsets, out=offsets) @ np.square(sizes)
     return pool[distances.argpartition(size - 1)[:size]]

@@ -21,7 +21,7 @@ class Recipe:
     level_means: bool = False
     steps: int = 0  # ramps that each input is spread over
     metric: str = "none"  # none, diagonal or full
-    metric_steps: int = 40
+    metric_steps: int = 40  # on 2,000 rows; see metric.schedule
     metric_rows: int = 256  # rows in each step
 
     # Growing

@@ -46,6 +46,10 @@ def mix(shares: Shares, predictions: Mapping[int, np.ndarray]) -> np.ndarray:
     return np.sum([np.float32(share) * predictions[index] for index, share in shares.items()], 0)
 
 
+def weightiest_first(shares: Shares) -> list[int]:
+    return sorted(shares, key=lambda index: (-shares[index], index))
+
+
 def select_blend(
     judge: Judge, evidence: np.ndarray, indices: list[int], fits: Callable[[list[int]], bool]
 ) -> Shares:

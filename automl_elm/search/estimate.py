@@ -1,7 +1,8 @@
-"""The winner's score on new rows, corrected for its being the best of many.
+"""The winner's score on new rows, corrected for its being the best of many and for its last rows.
 
 Bootstrap bias correction (Tsamardinos et al. 2018): in each resample of whole groups the winner,
 blend and threshold are chosen again, and then scored on the rows that the resample left out.
+The final model also learns from more rows than the folds' models did; see `Growth`.
 """
 
 from dataclasses import dataclass, replace
@@ -18,10 +19,28 @@ class Estimate:
     interval: tuple[float, float]  # approximately 95%
 
 
+@dataclass(frozen=True)
+class Growth:
+    """The learning curve of the winner's main member, taken to be a power law."""
+
+    ratio: float = 1.0  # its loss with the folds' rows, over that with half of them
+    doublings: float = 0.0  # from the folds' rows to the final model's
+
+    def factor(self, flattery: float) -> float:
+        """Curves flatten and a blend's is flatter, so only part of the trend is carried on."""
+        return float(np.clip(self.ratio * flattery, 0.5, 1) ** (0.75 * np.clip(self.doublings, 0, 1)))
+
+
 def estimate(
-    judge: Judge, groups: np.ndarray, candidates: list[Candidate], winner: Shares, rules: Rules
+    judge: Judge,
+    groups: np.ndarray,
+    candidates: list[Candidate],
+    winner: Shares,
+    rules: Rules,
+    score: float,
+    growth: Growth,
 ) -> Estimate:
-    """`groups` are those of the scored rows."""
+    """`groups` are those of the scored rows, and `score` is the winner's on them."""
     metric, random = judge.metric, np.random.default_rng(0)
     final = judge.fair_answers(mix(winner, {c.index: c.predictions for c in candidates}))
     groups = np.unique(groups, return_inverse=True)[1]
@@ -44,7 +63,9 @@ def estimate(
             again = mix(shares, {c.index: c.nested for c in candidates})
             answers = judge.take(outside).answers(again[outside], chooser.fit_favour(again[inside]))
             flattery.append(metric.loss(metric.score(answers)) - plain)
-    loss = metric.loss(metric.score(final)) + max(0.0, float(np.mean(flattery[1:] or flattery)))
+    seen = metric.loss(score)
+    loss = seen + max(0.0, float(np.mean(flattery[1:] or flattery)))
+    loss *= growth.factor(loss / seen) if seen else 1
     low, high = _interval(loss, np.array(spread[1:] or spread), judge)
     ends = sorted([metric.loss(low), metric.loss(high)])
     return Estimate(metric.loss(loss), (ends[0], ends[1]))

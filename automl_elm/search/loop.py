@@ -6,10 +6,12 @@ import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from automl_elm.search import trial
 from automl_elm.search.budget import Budget, with_nodes, with_rows
+from automl_elm.search.finals import Finals, Task
 from automl_elm.search.footprint import Footprint
 from automl_elm.search.log import Logged, TrialLog
 from automl_elm.search.proposer import Proposer, Ticket
@@ -32,10 +34,10 @@ class Hooks:
 
 @dataclass(frozen=True)
 class _Running:
-    index: int
-    number: int | None  # None for a final fit
-    started_at: float
-    seconds: float  # expected, with the final fit that it may earn
+    task: Task
+    due: float
+    index: int | None  # with `number`, None unless it is a trial
+    number: int | None
 
 
 class Search:
@@ -52,7 +54,7 @@ class Search:
         self.context, self.proposer, self.standings = context, proposer, standings
         self.budget, self.workers, self.log, self.hooks = budget, workers, log, hooks
         self.problem, self.plan = context.problem, context.plan
-        self.models: dict[int, Fitted | None] = {}  # final ones, by index; None while being fitted
+        self.finals = Finals(context, standings, budget)
         self.ending = ""  # why no more trials are started
         self._tickets: dict[int, Ticket] = {}
         self._running: dict[Future[Any], _Running] = {}
@@ -68,7 +70,7 @@ class Search:
         """Afterwards every member of the standings' winner has a model."""
         while True:
             if self.hooks.is_interrupted() and self.ending != "interrupted":
-                self.ending = "interrupted"
+                self.ending, self.finals.is_hurried = "interrupted", True
                 self.workers.interrupt()
                 self._collect(wait(self._running).done)
             while len(self._running) < self.workers.count and self._start_something():
@@ -86,10 +88,12 @@ class Search:
         index = next(index for index in itertools.count() if index not in self._tickets)
         self.ending = self.ending or self._reason_to_end(index)
         if self.ending:
-            return self._start_final_fit()
+            if task := self.finals.next_task(self.workers.count):
+                self._submit(task)
+            return task is not None
         # Without a clock, trial k sees just the trials up to k − jobs, however they are timed.
         up_to = index - self.workers.count if self.budget.deadline is None else math.inf
-        if up_to < math.inf and any(running.index <= up_to for running in self._running.values()):
+        if up_to < math.inf and any(at not in self.standings.outcomes for at in range(int(up_to) + 1)):
             return False
         if not self._start_trial(index, up_to):
             self.ending = "time"
@@ -139,8 +143,9 @@ class Search:
         job = trial.run_to_the_end if standings.limit.is_limited else trial.run
         self._tickets[index] = replace(ticket, spec=spec)
         needed = max(needed, 0.7 * aim) if spec.method.grows and has_clock else needed
-        running = _Running(index, self.next_number(), time.time(), needed * (1 + refit_share))
-        self._running[self.workers.submit(job, spec, limits)] = running
+        number = self.next_number()
+        end = partial(self._end_trial, index, number, time.time())
+        self._submit(Task((job, spec, limits), end, needed * (1 + refit_share)), index, number)
         return True
 
     def _within_limits(self, spec: Spec, up_to: float) -> Spec:
@@ -154,80 +159,41 @@ class Search:
     def _spare_seconds(self) -> float:
         """What a new trial and its final fit may take, after all that is already promised."""
         left, now = self.budget.left(), time.time()
-        running = sum(max(0.0, r.started_at + r.seconds - now) for r in self._running.values())
-        fits = [self._final_fit_seconds(index) for index in self._without_final_model()]
-        return min(left, (left * self.workers.count - running - sum(fits)) * 0.9)
+        running = sum(max(0.0, each.due - now) for each in self._running.values())
+        return min(left, (left * self.workers.count - running - self.finals.seconds_owed()) * 0.9)
 
-    def _without_final_model(self) -> list[int]:
-        """The winner's members that still need one, the weightiest first."""
-        choice = self.standings.table().choice
-        shares = choice.winner if choice else {}
-        return sorted(shares.keys() - self.models.keys(), key=lambda at: (-shares[at], at))
-
-    def _final_fit_seconds(self, index: int) -> float:
-        spec = self.standings.outcomes[index].spec
-        spec = self.budget.cut_refit(spec, self.problem, self.budget.trial_seconds)
-        return self.budget.expected(spec, spec.fit_cost(self.problem, len(self.problem)))
-
-    def _start_final_fit(self) -> bool:
-        if not (waiting := self._without_final_model()):
-            return False
-        index, budget = waiting[0], self.budget
-        outcome = self.standings.outcomes[index]
-        left = 0.0 if self.ending == "interrupted" else budget.left()
-        spec = outcome.spec
-        if self.context.updatable:  # later updates take every row as seen
-            spec = with_rows(spec, len(self.problem))
-        elif not self.standings.limit.is_limited:  # else it must stay the model that was measured
-            spec = budget.cut_refit(
-                spec, self.problem, left * min(0.9, self.workers.count / len(waiting))
-            )
-        seconds = budget.expected(spec, spec.fit_cost(self.problem, len(self.problem)))
-        if outcome.model and (seconds > left or spec["rows"] <= outcome.model.n_rows):
-            self.models[index] = outcome.model
-            return True
-        self.models[index] = None
-        future = self.workers.submit(trial.refit, spec, left if outcome.model else math.inf)
-        self._running[future] = _Running(index, None, time.time(), seconds)
-        return True
+    def _submit(self, task: Task, index: int | None = None, number: int | None = None) -> None:
+        running = _Running(task, time.time() + task.seconds, index, number)
+        self._running[self.workers.submit(*task.call)] = running
 
     def _collect(self, futures: set[Future[Any]]) -> None:
-        for future in sorted(futures, key=lambda future: self._running[future].index):
+        for future in [future for future in self._running if future in futures]:  # as started
             running, loss = self._running.pop(future), future.exception()
             if loss is not None and not isinstance(loss, WorkerLost):
                 raise loss
-            if running.number is None:
-                self._end_final_fit(running.index, None if loss else future.result())
-            else:
-                self._end_trial(
-                    running, running.number, self._lost(running, loss) if loss else future.result()
-                )
+            running.task.end(self._lost(running, loss) if loss else future.result())
 
-    def _lost(self, running: _Running, loss: BaseException) -> Outcome:
-        spec, seconds = self._tickets[running.index].spec, time.time() - running.started_at
+    def _lost(self, running: _Running, loss: BaseException) -> Outcome | None:
+        if running.index is None:
+            return None
+        spec = self._tickets[running.index].spec
+        seconds = time.time() - (running.due - running.task.seconds)
         if self.ending == "interrupted":
             return Outcome(spec, "stopped", seconds, "interrupted")
         return Outcome(spec, "failed", seconds, str(loss))
 
-    def _end_final_fit(self, index: int, fitted: Fitted | None) -> None:
-        self.models[index] = fitted or self.standings.outcomes[index].model
-        if self.models[index] is None and self.ending == "interrupted":
-            del self.models[index]  # to be started again
-        elif self.models[index] is None:
-            self.standings.withdraw(index)
-
-    def _end_trial(self, running: _Running, number: int, outcome: Outcome) -> None:
-        index, ticket = running.index, self._tickets[running.index]
+    def _end_trial(self, index: int, number: int, started_at: float, outcome: Outcome) -> None:
+        ticket, models = self._tickets[index], self.finals.models
         if outcome.state == "finished":
             grown = outcome.path.get("path_L") if outcome.spec.method.grows else None
             ran = with_nodes(ticket.spec, int(grown[-1])) if grown else ticket.spec
             self.budget.observe(ran, ran.trial_cost(self.problem, self.plan), outcome.seconds)
             if self.standings.limit.is_limited and outcome.model:
-                outcome, self.models[index] = self._measured(outcome, outcome.model), outcome.model
+                outcome, models[index] = self._measured(outcome, outcome.model), outcome.model
             elif trial.is_final(outcome, self.context):
-                self.models[index] = outcome.model
+                models[index] = outcome.model
         counts = outcome.note != "interrupted"
-        logged = Logged(number, index if counts else None, running.started_at, ticket, outcome)
+        logged = Logged(number, index if counts else None, started_at, ticket, outcome)
         self.log.append(logged)
         self.standings.add(index, outcome)
         self.hooks.on_trial(logged)

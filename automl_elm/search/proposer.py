@@ -89,9 +89,11 @@ class Proposer:
             _inside(entry, base.params if base else {}),
             _inside(entry, start.params),
         )
-        if base and start.params and wanted.items() <= inherited.items():
+        tried = [inherited] + [spec.params for spec in before]
+        if base and start.params and any(wanted.items() <= each.items() for each in tried):
             return None
-        return self._completed(start.name, inherited | wanted, results, random)
+        rows = {"rows": start.params["rows"]} if "rows" in start.params else {}
+        return self._completed(start.name, inherited | wanted | rows, results, random)
 
     def _completed(
         self, name: str, given: Params, results: Sequence[Result], random: np.random.Generator

@@ -7,9 +7,11 @@ import numpy as np
 
 from automl_elm.graph import Value, concat
 from automl_elm.learn.bounds import Bounds, fit_bounds
+from automl_elm.metrics import SMALLEST_PROBABILITY
 from automl_elm.search.judge import Head, Judge
 from automl_elm.search.problem import Problem
 from automl_elm.search.spec import Spec
+from automl_elm.search.sweep import pick
 from automl_elm.search.trial import Context, Fitted
 
 COVERAGE = 0.9
@@ -32,23 +34,35 @@ class Member:
         return self.head.emit(self.model.predictor.emit(x.cast(dtype)))
 
 
+def recalibrated(
+    judge: Judge, mixed: np.ndarray, n_members: int
+) -> tuple[np.ndarray, Head | None]:
+    """A mean of calibrated probabilities is too unsure, so a blend is calibrated once more."""
+    if n_members == 1 or not judge.n_classes:
+        return mixed, None
+    best = pick(judge, [np.log(np.maximum(mixed, SMALLEST_PROBABILITY))], "logits")
+    return best.predictions, best.head
+
+
 @dataclass(frozen=True)
 class Winner:
     members: tuple[Member, ...]
-    favour: np.ndarray | None  # see Judge.answers
-    bounds: Bounds | None
+    predictions: np.ndarray  # out of fold
+    head: Head | None = None  # takes the logarithms of the mixed probabilities
+    favour: np.ndarray | None = None  # see Judge.answers
+    bounds: Bounds | None = None
 
     @classmethod
     def of(cls, members: list[Member], predictions: np.ndarray, context: Context) -> "Winner":
         """`predictions` are the members' mixed out-of-fold ones."""
         problem, judge = context.problem, Judge.of(context.problem, context.plan)
         if problem.n_classes:
-            return cls(tuple(members), judge.fit_favour(predictions), None)
+            predictions, head = recalibrated(judge, predictions, len(members))
+            return cls(tuple(members), predictions, head, judge.fit_favour(predictions))
         x = problem.inputs(problem.block_names("z"), context.plan.scored)
         errors = predictions[:, 0] - judge.truth
-        return cls(
-            tuple(members), None, fit_bounds(x, predictions[:, 0], errors, judge.parts, COVERAGE)
-        )
+        bounds = fit_bounds(x, predictions[:, 0], errors, judge.parts, COVERAGE)
+        return cls(tuple(members), predictions, bounds=bounds)
 
     @property
     def family(self) -> str:
@@ -73,6 +87,8 @@ class Winner:
         graph = each[0].graph
         first, *others = (v * m.share for v, m in zip(each, self.members, strict=True))
         mixed = sum(others, first)
+        if self.head:
+            mixed = self.head.emit(mixed.op("Max", SMALLEST_PROBABILITY).op("Log"))
         if self.bounds is None:
             chosen = (mixed if self.favour is None else mixed * self.favour).argmax(axis=1)
             graph.output("prediction", graph.constant(labels, labels.dtype).take(chosen))

@@ -13,7 +13,7 @@ from automl_elm import __version__
 from automl_elm.errors import InputError
 from automl_elm.metrics import Answers
 from automl_elm.runtime.metadata import ModelInfo
-from automl_elm.search.blend import Shares, mix
+from automl_elm.search.blend import Shares, mix, weightiest_first
 from automl_elm.search.estimate import estimate
 from automl_elm.search.footprint import Footprint
 from automl_elm.search.log import Logged
@@ -23,7 +23,7 @@ from automl_elm.search.record import Params
 from automl_elm.search.spec import Spec
 from automl_elm.search.standings import Standings
 from automl_elm.search.trial import Outcome
-from automl_elm.search.winner import COVERAGE, Member, Winner
+from automl_elm.search.winner import COVERAGE, Member, Winner, recalibrated
 from automl_elm.tuning.exporting import Exporter
 
 _VERSIONS = {
@@ -81,14 +81,14 @@ def finish(search: Search, exporter: Exporter, template: ModelInfo, run_id: str)
 
 def _export(search: Search, exporter: Exporter, template: ModelInfo, shares: Shares) -> Finished:
     standings, members = search.standings, []
-    for index, share in sorted(shares.items(), key=lambda item: -item[1]):
-        outcome, model = standings.outcomes[index], search.models[index]
+    for index in weightiest_first(shares):
+        outcome, model = standings.outcomes[index], search.finals.models[index]
         assert model and outcome.head
-        members.append(Member(outcome.spec, model, outcome.head, share))
-    predictions = _mixed(standings, shares)
-    winner = Winner.of(members, predictions, search.context)
-    groups = search.plan.groups[search.plan.scored]
-    fair = estimate(standings.judge, groups, standings.table().candidates, shares, standings.rules)
+        members.append(Member(outcome.spec, model, outcome.head, shares[index]))
+    winner, judge = Winner.of(members, _mixed(standings, shares), search.context), standings.judge
+    answers, groups = judge.fair_answers(winner.predictions), search.plan.groups[search.plan.scored]
+    seen, candidates = judge.metric.score(answers), standings.table().candidates
+    fair = estimate(judge, groups, candidates, shares, standings.rules, seen, search.finals.growth())
     described = [{"model": m.spec.name, "share": m.share, **m.spec.params} for m in members]
     info = replace(
         template,
@@ -100,7 +100,7 @@ def _export(search: Search, exporter: Exporter, template: ModelInfo, shares: Sha
     )
     content = exporter.export(winner, info)
     footprint = exporter.footprint(content) if standings.limit.is_limited else None
-    return Finished(winner, info, content, standings.judge.fair_answers(predictions), footprint)
+    return Finished(winner, info, content, answers, footprint)
 
 
 def _mixed(standings: Standings, shares: Shares) -> np.ndarray:
@@ -116,9 +116,8 @@ def _log_blend(search: Search, shares: Shares) -> None:
         return
     spec, standings = Spec("blend", params), search.standings
     seconds = sum(standings.outcomes[index].seconds for index in shares)
-    outcome = Outcome(
-        spec, "finished", seconds, metrics=standings.judge.metrics(_mixed(standings, shares))
-    )
+    predictions, _ = recalibrated(standings.judge, _mixed(standings, shares), len(shares))
+    outcome = Outcome(spec, "finished", seconds, metrics=standings.judge.metrics(predictions))
     logged = Logged(search.next_number(), None, time.time() - seconds, Ticket(spec), outcome)
     search.log.append(logged)
     search.hooks.on_trial(logged)

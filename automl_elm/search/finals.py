@@ -1,0 +1,99 @@
+"""What the winner needs once the trials end: its members' final fits, and its learning curve."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from automl_elm.search import trial
+from automl_elm.search.blend import weightiest_first
+from automl_elm.search.budget import Budget, with_rows
+from automl_elm.search.estimate import Growth
+from automl_elm.search.standings import Standings
+from automl_elm.search.trial import Context, Fitted, Limits, Outcome
+
+_CURVE_SHARE = 0.6  # a trial on half the rows takes about so much of its time
+_CURVE_AFTER = 8  # a search of fewer trials has no time to set aside for the curve
+
+
+@dataclass(frozen=True)
+class Task:
+    call: tuple[Any, ...]  # for Workers.submit
+    end: Callable[[Any], None]  # takes the result, or None if the worker was lost
+    seconds: float  # expected
+
+
+class Finals:
+    def __init__(self, context: Context, standings: Standings, budget: Budget) -> None:
+        self.context, self.standings, self.budget = context, standings, budget
+        self.models: dict[int, Fitted | None] = {}  # by index; None while being fitted
+        self.is_hurried = False  # the user has interrupted the search
+        self._halved: dict[int, Outcome | None] = {}  # a trial again, on half its rows
+
+    def seconds_owed(self) -> float:
+        """If the search ended now."""
+        problem, budget, outcomes = self.context.problem, self.budget, self.standings.outcomes
+        specs = (outcomes[index].spec for index in self._waiting())
+        cut = (budget.cut_refit(spec, problem, budget.trial_seconds) for spec in specs)
+        fits = sum(budget.expected(spec, spec.fit_cost(problem, len(problem))) for spec in cut)
+        has_curve = len(outcomes) >= _CURVE_AFTER and self._members()
+        return fits + (_CURVE_SHARE * outcomes[self._members()[0]].seconds if has_curve else 0)
+
+    def next_task(self, n_workers: int) -> Task | None:
+        while waiting := self._waiting():
+            if task := self._fit(waiting[0], min(0.9, n_workers / len(waiting))):
+                return task
+        return self._curve(self._members()[0]) if self._members() else None
+
+    def growth(self) -> Growth:
+        index = self._members()[0]
+        halved, model = self._halved.get(index), self.models[index]
+        if not halved or not model or not halved.metrics.get("loss"):
+            return Growth()
+        ratio = self.standings.outcomes[index].metrics["loss"] / halved.metrics["loss"]
+        return Growth(ratio, math.log2(model.n_rows / (2 * halved.spec["rows"])))
+
+    def _members(self) -> list[int]:
+        choice = self.standings.table().choice
+        return weightiest_first(choice.winner if choice else {})
+
+    def _waiting(self) -> list[int]:
+        return [index for index in self._members() if index not in self.models]
+
+    def _left(self) -> float:
+        return 0.0 if self.is_hurried else self.budget.left()
+
+    def _fit(self, index: int, share: float) -> Task | None:
+        """None if the model from the folds will have to do."""
+        outcome, problem, left = self.standings.outcomes[index], self.context.problem, self._left()
+        spec = outcome.spec
+        if self.context.updatable:  # later updates take every row as seen
+            spec = with_rows(spec, len(problem))
+        elif not self.standings.limit.is_limited:  # else it must stay the model that was measured
+            spec = self.budget.cut_refit(spec, problem, left * share)
+        seconds = self.budget.expected(spec, spec.fit_cost(problem, len(problem)))
+        if outcome.model and (seconds > left or spec["rows"] <= outcome.model.n_rows):
+            self.models[index] = outcome.model
+            return None
+        self.models[index] = None
+        deadline = left if outcome.model else math.inf
+        return Task((trial.refit, spec, deadline), partial(self._end_fit, index), seconds)
+
+    def _end_fit(self, index: int, fitted: Fitted | None) -> None:
+        self.models[index] = fitted or self.standings.outcomes[index].model
+        if self.models[index] is None and self.is_hurried:
+            del self.models[index]  # to be started again
+        elif self.models[index] is None:
+            self.standings.withdraw(index)
+
+    def _curve(self, index: int) -> Task | None:
+        """Later rows may differ from earlier ones, so nothing is carried on to them."""
+        outcome, plan, left = self.standings.outcomes[index], self.context.plan, self._left()
+        seconds = _CURVE_SHARE * outcome.seconds
+        if index in self._halved or plan.looks_ahead or seconds > 1.3 * left:
+            return None
+        self._halved[index] = None
+        spec = with_rows(outcome.spec, max(1, min(outcome.spec["rows"], len(plan.folds[0].train)) // 2))
+        keep = partial(self._halved.__setitem__, index)
+        return Task((trial.run, spec, Limits(deadline=left)), keep, seconds)
