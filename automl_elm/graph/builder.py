@@ -39,8 +39,11 @@ class Graph:
         self.nodes.append(Node("Identity", (value.name,), (name,), "", {}))
 
     def constant(self, values: ArrayLike, dtype: DTypeLike, name: str | None = None) -> "Value":
+        values = np.asarray(values, dtype)
+        if name is None and _fits_float32(values):  # halves the file; a runtime casts it at loading
+            return self.constant(values, np.float32).cast(dtype)
         name = name or self.new_name()
-        self.constants[name] = np.asarray(values, dtype)
+        self.constants[name] = values
         return Value(self, name, np.dtype(dtype))
 
     def new_name(self) -> str:
@@ -56,6 +59,13 @@ class Graph:
                 wanted.update(node.inputs)
                 nodes.append(node)
         return nodes[::-1], {name: v for name, v in self.constants.items() if name in wanted}
+
+
+def _fits_float32(values: np.ndarray) -> bool:
+    if values.dtype != np.float64 or values.size < 256:
+        return False
+    with np.errstate(over="ignore"):
+        return np.array_equal(values.astype(np.float32), values)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,17 +4,15 @@ import json
 
 import click
 
-from benchmarks.accuracy import runs
+from benchmarks.accuracy import report, runs
 from benchmarks.accuracy.tables import SUITES
 from benchmarks.measure import RESULTS
-
-CONTENDERS = ("elm-5", "elm-10", "elm-60", "lightgbm", "flaml-60", "autogluon-60")
 
 
 @click.command()
 @click.option("--suite", type=click.Choice(list(SUITES)), default="main")
 @click.option("--table", "tables", multiple=True, help="Only this table of the suite.")
-@click.option("--contender", "contenders", multiple=True, default=CONTENDERS)
+@click.option("--contender", "contenders", multiple=True, default=list(report.CONTENDERS))
 @click.option("--again", is_flag=True, help="Repeat runs that already have a result.")
 def main(suite, tables, contenders, again):
     """Make the runs that have no result yet, then print the table and draw the plot."""
@@ -27,6 +25,9 @@ def main(suite, tables, contenders, again):
                 result = results.setdefault(table, {})[contender] = runs.run(contender, table)
                 click.echo(f"{table} {contender} {result}", err=True)
                 path.write_text(json.dumps(results, indent=1) + "\n")
+    click.echo(report.table(results))
+    if not tables:
+        report.plot(results, path.with_suffix(".svg"))
 
 
 if __name__ == "__main__":

@@ -34,15 +34,19 @@ def prepare(tables):
         subprocess.run(command, check=True, cwd=ROOT)
 
 
-def loss_on_test_file(table, answers_file):
+def score_on_test_file(table, answers_file):
     source = TABLES[table]
     truth = pd.read_csv(DATA / f"{table}-test.csv", dtype=str)[source.target_name]
     answers = pd.read_csv(answers_file)
     if source.task == "regression":
-        return float(np.sqrt(np.mean((answers["prediction"] - truth.astype(float)) ** 2)))
+        truth = truth.astype(float)
+        scores = {"loss": float(np.sqrt(np.mean((answers["prediction"] - truth) ** 2)))}
+        if "lower" in answers:
+            scores["coverage"] = float(truth.between(answers["lower"], answers["upper"]).mean())
+        return scores
     columns = [answers.columns.get_loc(f"probability_{label.strip()}") for label in truth]
     likelihood = answers.to_numpy()[np.arange(len(truth)), columns].astype(float)
-    return float(-np.log(likelihood.clip(1e-7, 1)).mean())
+    return {"loss": float(-np.log(likelihood.clip(1e-7, 1)).mean())}
 
 
 def run(contender, table):
@@ -54,7 +58,7 @@ def run(contender, table):
             result = _run_product(table, seconds, answers)
         else:
             result = _run_peer(name, table, seconds or "0", answers)
-        return {"loss": loss_on_test_file(table, answers), **result}
+        return score_on_test_file(table, answers) | result
 
 
 def _run_peer(name, table, seconds, answers):
