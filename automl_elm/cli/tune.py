@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from automl_elm.cli.output import number, say, say_json, say_table
+from automl_elm.cli.output import notify, number, say, say_json, say_table
 from automl_elm.cli.table_options import table_options
 
 if TYPE_CHECKING:
@@ -77,6 +77,12 @@ _ENDINGS = {
 @click.option(
     "--jobs", type=int, metavar="N", help="Trials at a time. [default: the cores, at most 8]"
 )
+@click.option(
+    "--max-memory",
+    metavar="SIZE",
+    help="For all processes, such as 2GB. [default: 80% of the machine's or container's]",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster: tcp://HOST:8786.")
 @click.option("--resume", is_flag=True, help="Go on with the last search for this model.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 @table_options
@@ -94,8 +100,12 @@ def command(data: str, as_json: bool, **options: Any) -> None:
 
     global _PROCESS_START
     started, _PROCESS_START = _PROCESS_START or time.perf_counter(), 0.0
-    with ProgressDisplay(started) as display:
-        summary = tune(data, observer=display, started=started, **options)
+    try:
+        with ProgressDisplay(started) as display:
+            summary = tune(data, observer=display, started=started, **options)
+    except KeyboardInterrupt:
+        notify("Stopped without a model. The same command with --resume goes on from here.")
+        raise click.exceptions.Exit(130) from None
     if as_json:
         say_json(summary.to_dict())
     else:
@@ -113,9 +123,8 @@ def _say_summary(summary: "Summary", data: str) -> None:
     low, high = map(number, summary.score_interval)
     members = [member["model"] for member in summary.params.get("members", [])]
     say(f"\nWinner:  {'a blend of ' + ', '.join(members) if members else summary.family}")
-    say(
-        f"Score:   {summary.metric} {number(summary.score)} expected on new rows (95%: {low} to {high})"
-    )
+    score = f"{summary.metric} {number(summary.score)}"
+    say(f"Score:   {score} expected on new rows (95%: {low} to {high})")
     if summary.test_score is not None:
         say(f"Test:    {summary.metric} {number(summary.test_score)}")
     latency = f", {summary.latency_seconds * 1e6:.0f} µs a row" if summary.latency_seconds else ""
@@ -123,7 +132,9 @@ def _say_summary(summary: "Summary", data: str) -> None:
     if summary.model_version:
         say(f"MLflow:  models:/{summary.model_name}/{summary.model_version}")
     say(f"Report:  {summary.report_path}")
-    if summary.n_rows_fitted < summary.n_rows:
+    if summary.n_rows_searched < summary.n_rows:
+        _say_stages(summary)
+    elif summary.n_rows_fitted < summary.n_rows:
         say(
             f"To keep within the limits, part of the final fit used {summary.n_rows_fitted:,} of "
             f"{summary.n_rows:,} rows. More --time may give a better model."
@@ -133,3 +144,12 @@ def _say_summary(summary: "Summary", data: str) -> None:
     model = shlex.quote(summary.model_path)
     say(f"\nNext:\n  automl-elm predict {model} {shlex.quote(data)}")
     say(f"  automl-elm serve {model}\n  automl-elm ui")
+
+
+def _say_stages(summary: "Summary") -> None:
+    say(
+        f"Rows:    {summary.n_rows:,} read, {summary.n_rows_searched:,} in the search, "
+        f"{summary.n_rows_fitted:,} in the final fit"
+    )
+    if summary.sample_score is not None and summary.n_rows_fitted > summary.n_rows_searched:
+        say(f"Sample:  {summary.metric} {number(summary.sample_score)} before the final fit")

@@ -4,10 +4,14 @@ A file is a run of frames: length, CRC-32, then JSON and raw float32 arrays. A f
 tore is cut off when the log is opened again. Reading runs no code from the file.
 """
 
+import errno
 import json
+import os
 import struct
+import sys
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -57,36 +61,43 @@ class TrialLog:
         self.failure: OSError | None = None
 
     @classmethod
+    def unsaved(cls, header: dict[str, Any]) -> "TrialLog":
+        return cls(Path(os.devnull).open("wb", buffering=0), header, [])
+
+    @classmethod
     def create(cls, path: Path, header: dict[str, Any]) -> "TrialLog":
         """Replaces an earlier log. A search that still writes to that one keeps its own file."""
+        draft = path.with_name(f"{header['search_id']}.part")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.unlink(missing_ok=True)
-            draft = path.with_name(f"{header['search_id']}.part")
-            log = cls(draft.open("xb", buffering=0), header, [])
+            log = cls(_claimed(draft, "xb"), header, [])
             log._write({"format_version": FORMAT_VERSION, **header})
+            if log.failure:
+                log.close()
+                raise log.failure
             draft.replace(path)
         except OSError as error:
-            raise InputError(
-                f"Cannot write {path}: {error.strerror}. Run `tune` in a folder that you can write to."
-            ) from error
+            with suppress(OSError):
+                draft.unlink()
+            raise _unwritable(path, error) from error
         return log
 
     @classmethod
     def reopen(cls, path: Path) -> "TrialLog | None":
-        content = path.read_bytes() if path.exists() else b""
-        frames = list(_frames(content))
-        if not frames:
+        """None if there is no log."""
+        if not path.exists():
             return None
-        header = frames[0][0]
-        if header["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format version {header['format_version']}. Upgrade automl-elm, or "
-                "leave out --resume to start afresh."
-            )
-        stream = path.open("ab", buffering=0)
-        stream.truncate(frames[-1][2])
-        return cls(stream, header, [_logged(fields, arrays) for fields, arrays, _ in frames[1:]])
+        try:
+            stream = _claimed(path, "ab")
+        except OSError as error:
+            raise _unwritable(path, error) from error
+        try:
+            header, trials, end = _read(path)
+        except BaseException:
+            stream.close()
+            raise
+        stream.truncate(end)
+        return cls(stream, header, trials)
 
     def append(self, logged: Logged) -> None:
         self.trials.append(logged)
@@ -98,14 +109,55 @@ class TrialLog:
         """A full disk ends the writing, not the search."""
         text = json.dumps(fields, default=lambda array: array.tolist()).encode()
         body = text + b"\n" + (b"" if arrays is None else arrays.astype("<f4").tobytes())
+        frame = _PREFIX.pack(len(body), zlib.crc32(body)) + body
         try:
-            if self.failure is None:
-                self._stream.write(_PREFIX.pack(len(body), zlib.crc32(body)) + body)
+            if self.failure is None and self._stream.write(frame) != len(frame):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         except OSError as error:
             self.failure = error
 
     def close(self) -> None:
         self._stream.close()
+
+
+def _claimed(path: Path, mode: str) -> Any:
+    """Open for this search alone. The lock goes with the process, however that ends."""
+    stream = path.open(mode, buffering=0)
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            stream.close()
+            raise InputError(
+                "The search that --resume would continue is still running. Wait for it, or "
+                "leave out --resume to start another."
+            ) from None
+        except OSError:
+            pass  # some network file systems have no locks
+    return stream
+
+
+def _unwritable(path: Path, error: OSError) -> InputError:
+    return InputError(
+        f"Cannot write {path}: {error.strerror}. Run `tune` in a folder that you can write to."
+    )
+
+
+def _read(path: Path) -> tuple[dict[str, Any], list[Logged], int]:
+    """The header, the trials, and where the last whole frame ends."""
+    fix = "leave out --resume to start afresh"
+    try:
+        (header, _, _), *rest = frames = list(_frames(path.read_bytes()))
+        if (version := header["format_version"]) <= FORMAT_VERSION:
+            return header, [_logged(fields, arrays) for fields, arrays, _ in rest], frames[-1][2]
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"The trial log {path} is damaged. Restore it, or {fix}.") from error
+    raise InputError(
+        f"The trial log {path} has format version {version}, and this automl-elm reads up to "
+        f"{FORMAT_VERSION}. Upgrade automl-elm, or {fix}."
+    )
 
 
 def _frames(content: bytes) -> Iterator[tuple[dict[str, Any], bytes, int]]:

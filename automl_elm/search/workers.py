@@ -5,20 +5,23 @@ the user's script again in each worker, and cannot end one that is busy.
 """
 
 import contextlib
+import math
 import os
 import pickle
 import queue
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "VECLIB_MAXIMUM_THREADS": "1",
+    "POLARS_MAX_THREADS": "1",
     # glibc keeps freed arrays for reuse. Fresh pages can cost more than the arithmetic on them.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
@@ -26,7 +29,27 @@ _ENVIRONMENT = {
 
 
 class WorkerLost(Exception):
-    """The process ended before it answered."""
+    """A call got no answer: its process ended, or its function raised."""
+
+
+class Pool(Protocol):
+    """Where calls run: in processes on this machine, or on a cluster."""
+
+    @property
+    def count(self) -> int:
+        """How many calls can run at once."""
+
+    def worker_bytes(self) -> float | None:
+        """The memory of the smallest worker. None if they share this machine's."""
+
+    def share(self, context: Any, most_bytes: float = math.inf) -> None:
+        """Set the first argument of later calls, and the memory that a local worker may hold."""
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        """Run `function(context, *arguments)` on an idle worker."""
+
+    def interrupt(self) -> None:
+        """End all submitted calls with WorkerLost."""
 
 
 def available_cores() -> int:
@@ -48,57 +71,71 @@ class _Worker:
             start_new_session=True,  # Ctrl-C is for the coordinator to handle
         )
 
-    def call(self, context: Any, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    def call(self, context: Any, *request: Any) -> Any:
         assert self.process.stdin and self.process.stdout
         try:
-            pickle.dump(
-                (None if self.has_context else context, function, arguments), self.process.stdin, 5
-            )
+            pickle.dump((None if self.has_context else context, *request), self.process.stdin, 5)
             self.process.stdin.flush()
             self.has_context = True
-            return pickle.load(self.process.stdout)
+            answer, fault = pickle.load(self.process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError) as error:
-            raise WorkerLost(f"its worker ended with status {self.process.wait()}") from error
+            self.kill()
+            raise WorkerLost(f"its worker ended with status {self.process.returncode}") from error
+        if fault:
+            raise WorkerLost(fault)
+        return answer
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
 
     def close(self) -> None:
-        self.process.kill()
-        with contextlib.suppress(OSError):
-            self.process.communicate()
+        with contextlib.suppress(OSError), self.process:
+            self.kill()
 
 
 class Workers:
     """Starts at once, so that the workers import their libraries while the table is being read."""
 
     def __init__(self, count: int) -> None:
-        self.count, self.context = count, Any
+        self.count = count
+        self._context, self._most_bytes = None, math.inf
         self._all = [_Worker() for _ in range(count)]
         self._idle = queue.SimpleQueue[int]()
         for place in range(count):
             self._idle.put(place)
         self._threads = ThreadPoolExecutor(count)
+        self._n_interrupts, self._changing = 0, threading.Lock()
 
-    def share(self, context: Any) -> None:
-        self.context = context
+    def worker_bytes(self) -> None:
+        return None
+
+    def share(self, context: Any, most_bytes: float = math.inf) -> None:
+        if self._context is not None:  # only a new process gives all its memory back
+            self.interrupt()
+        self._context, self._most_bytes = context, most_bytes
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        """Run `function(context, *arguments)` on an idle worker."""
-        return self._threads.submit(self._call, function, arguments)
+        return self._threads.submit(self._call, self._n_interrupts, function, arguments)
 
-    def _call(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    def _call(self, n_interrupts: int, function: Callable[..., Any], arguments: Any) -> Any:
         place = self._idle.get()
         try:
-            if self._all[place].process.poll() is not None:
-                self._all[place].close()
-                self._all[place] = _Worker()
-            return self._all[place].call(self.context, function, arguments)
+            with self._changing:
+                if n_interrupts != self._n_interrupts:
+                    raise WorkerLost("interrupted")
+                if self._all[place].process.poll() is not None:
+                    self._all[place].close()
+                    self._all[place] = _Worker()
+            return self._all[place].call(self._context, self._most_bytes, function, arguments)
         finally:
             self._idle.put(place)
 
     def interrupt(self) -> None:
-        """End all running calls with WorkerLost. Later calls get new workers."""
-        for worker in self._all:
-            worker.process.kill()
-            worker.process.wait()
+        with self._changing:
+            self._n_interrupts += 1
+            for worker in self._all:
+                worker.kill()
 
     def __enter__(self) -> Self:
         return self

@@ -3,13 +3,15 @@
 import dataclasses
 from typing import TYPE_CHECKING, Any
 
-from automl_elm.search.workers import Workers, available_cores
+from automl_elm.search.workers import Workers
 from automl_elm.table.options import TableOptions
 from automl_elm.tracking.helper import warm_up
+from automl_elm.tuning.memory import Memory
 from automl_elm.tuning.observer import Observer
 from automl_elm.tuning.settings import Settings
 
 if TYPE_CHECKING:
+    from automl_elm.search.cluster import Cluster
     from automl_elm.tuning.summary import Summary
 
 
@@ -22,8 +24,18 @@ def tune(data: Any, *, observer: Observer | None = None, **options: Any) -> "Sum
     of_table = {field.name for field in dataclasses.fields(TableOptions)} & options.keys()
     table_options = TableOptions(**{name: options.pop(name) for name in of_table})
     settings = Settings(**options)
-    with Workers(settings.jobs or min(available_cores(), 8)) as workers:
-        warm_up()
+    memory = Memory.plan(settings.most_bytes(), settings.jobs, settings.scheduler is not None)
+    with _pool(settings, memory) as workers:
+        if settings.track:
+            warm_up()
         from automl_elm.tuning.job import run
 
-        return run(data, table_options, settings, workers, observer or Observer())
+        return run(data, table_options, settings, workers, memory, observer or Observer())
+
+
+def _pool(settings: Settings, memory: Memory) -> "Workers | Cluster":
+    if settings.scheduler is None:
+        return Workers(memory.n_workers)
+    from automl_elm.search.cluster import Cluster
+
+    return Cluster(settings.scheduler, settings.jobs)

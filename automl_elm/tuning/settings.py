@@ -32,7 +32,10 @@ class Settings:
     name: str | None = None
     experiment: str = "automl-elm"
     jobs: int | None = None
+    max_memory: str | float | None = None
+    scheduler: str | None = None
     resume: bool = False
+    track: bool = True  # if not, MLflow is left out and only `out` is written
     started: float = field(default_factory=perf_counter)  # when `time` began to count
 
     def __post_init__(self) -> None:
@@ -46,17 +49,27 @@ class Settings:
             raise InputError(f"--seed is {self.seed}. Give 0 or more.")
         if self.name is not None:
             check_model_name(self.name)
+        if not self.track and (self.resume or not self.out):
+            raise InputError("With track=False, name the file with `out`, and leave out `resume`.")
         self.limit()
+        self.most_bytes()
 
     @property
     def families(self) -> list[str]:
         return [self.family] if isinstance(self.family, str) else list(self.family)
+
+    @property
+    def has_clock(self) -> bool:
+        return self.time is not None or self.trials is None
 
     def limit(self) -> Footprint:
         return Footprint(
             parse_bytes(self.max_size, "--max-size"),
             parse_seconds(self.max_latency, "--max-latency"),
         )
+
+    def most_bytes(self) -> float:
+        return parse_bytes(self.max_memory, "--max-memory")
 
     def seconds_for(self, n_cells: int) -> float:
         """The default is 30 s, and grows with a table of more than 3 million cells."""

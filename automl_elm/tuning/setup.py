@@ -1,12 +1,6 @@
 """From a dataset and the settings to the parts of a search."""
 
-import hashlib
-import secrets
 from dataclasses import replace
-from typing import Any
-
-import numpy as np
-import psutil
 
 from automl_elm.encode.encoder import Encoder
 from automl_elm.errors import InputError, Notify, suggest
@@ -14,16 +8,17 @@ from automl_elm.learn.methods import stores_rows
 from automl_elm.learn.online import can_update
 from automl_elm.metrics import Metric
 from automl_elm.search.budget import Budget
-from automl_elm.search.log import TrialLog
 from automl_elm.search.plan import make_plan
 from automl_elm.search.problem import Problem
 from automl_elm.search.space import FAMILIES, Space, load_space
 from automl_elm.search.trial import Context
+from automl_elm.search.workers import Pool
+from automl_elm.streaming import planning
+from automl_elm.streaming.final import Streamer
+from automl_elm.streaming.reading import Whole
 from automl_elm.table.dataset import Dataset
-from automl_elm.tracking.location import trial_log_folder
+from automl_elm.tuning.memory import Memory, trial_bytes, worker_bytes
 from automl_elm.tuning.settings import Settings
-
-_WORKER_BYTES = 1.2e9
 
 
 def chosen_space(settings: Settings) -> Space:
@@ -51,63 +46,17 @@ def space_for(space: Space, task: str, settings: Settings) -> Space:
     return space
 
 
-def opening_lines(dataset: Dataset, metric: Metric) -> list[str]:
+def opening_lines(dataset: Dataset, whole: Whole | None, metric: Metric) -> list[str]:
     names = [column.name for column in dataset.schema.columns]
     more = f" and {len(names) - 12} more" if len(names) > 12 else ""
     classes = f", {len(dataset.classes)} classes" if dataset.classes else ""
+    rows = f"{dataset.n_rows:,} rows"
+    if whole:
+        rows = f"{whole.n_rows:,} rows, searched on a sample of {dataset.n_rows:,} to fit in memory"
     return [
         f"Target: {dataset.target} ({dataset.task}{classes}). Metric: {metric.name}.",
-        f"Data: {dataset.n_rows:,} rows. Columns: {', '.join(names[:12])}{more}.",
+        f"Data: {rows}. Columns: {', '.join(names[:12])}{more}.",
     ]
-
-
-def open_log(
-    name: str,
-    dataset: Dataset,
-    space: Space,
-    metric: Metric,
-    settings: Settings,
-    seconds: float,
-    notify: Notify,
-) -> TrialLog:
-    """A fresh log or, for --resume, the last one of this model if its search was the same."""
-    roles = dataset.weights, dataset.groups, dataset.order, np.array([dataset.positive or 0])
-    same: dict[str, Any] = {
-        "data": [dataset.data_hash, dataset.target, dataset.classes],
-        "weights, groups, order or positive class": _digest(
-            b"|".join(b"" if role is None else role.tobytes() for role in roles)
-        ),
-        "search space": _digest(space.fingerprint().encode()),
-        "metric": metric.name,
-        "seed": settings.seed,
-        "experiment": settings.experiment,
-        "size or latency limit": str(settings.limit()),
-    }
-    path = trial_log_folder() / f"{_digest(name.encode())}.log"
-    if settings.resume and (log := TrialLog.reopen(path)):
-        if changed := [
-            what for what, value in same.items() if log.header["same"].get(what) != value
-        ]:
-            log.close()
-            raise InputError(
-                f"Cannot resume the search for {name!r}: the {' and the '.join(changed)} changed. "
-                "Undo the change, or leave out --resume to start afresh."
-            )
-        notify(f"Resuming after {sum(t.index is not None for t in log.trials)} trials.")
-        return log
-    if settings.resume:
-        notify(f"There is no search for {name!r} to resume, so this one starts afresh.")
-    header = {
-        "search_id": secrets.token_hex(12),
-        "name": name,
-        "plan_seconds": seconds,
-        "same": same,
-    }
-    return TrialLog.create(path, header)
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:24]
 
 
 def make_context(
@@ -127,24 +76,68 @@ def make_context(
     return Context(problem, plan, settings.updatable)
 
 
-def make_budget(settings: Settings, seconds: float, n_workers: int) -> Budget:
-    has_clock = settings.time is not None or settings.trials is None
+def for_sample(
+    whole: Whole,
+    dataset: Dataset,
+    encoder: Encoder,
+    context: Context,
+    space: Space,
+    plan_seconds: float,
+    workers: Pool,
+    memory: Memory,
+    notify: Notify,
+) -> tuple[Context, Space, Streamer | None]:
+    """The search as it must be for its winner to take all rows, and what then streams them."""
+    if not (streamable := planning.streamable(space)).entries:
+        notify("No model of this search can stream rows, so the winner keeps to the sample.")
+        return context, space, None
+    cost = planning.PassCost.of(context.problem, whole.n_rows, len(dataset.schema.header))
+    seconds = planning.TIME_SHARE * plan_seconds
+    allowance = planning.Allowance(cost, seconds, memory.streaming_bytes, workers.count)
+    searched, untouched = planning.split_plan(context.plan)
+    return (
+        replace(context, plan=searched),
+        planning.with_most_nodes(streamable, allowance.most_nodes),
+        Streamer(whole, dataset, encoder, untouched, allowance, notify),
+    )
+
+
+def share(context: Context, workers: Pool, memory: Memory) -> float:
+    """Give the workers the table. Returns the bytes that a trial may be predicted to need."""
+    problem = context.problem
+    encoded = sum(block.nbytes for block in problem.blocks.values()) + 60 * len(problem)
+    if (remote := workers.worker_bytes()) is None:
+        room = memory.trial_room(encoded)
+    else:
+        room = 0.7 * remote - 2 * encoded  # Dask pauses a worker at 80% of its memory
+    workers.share(context, worker_bytes(encoded, room))
+    return trial_bytes(room)
+
+
+def make_budget(settings: Settings, seconds: float, bytes_a_trial: float) -> Budget:
     return Budget(
         seconds,
-        settings.started + seconds if has_clock else None,
+        settings.started + seconds if settings.has_clock else None,
         settings.trials,
-        min(_WORKER_BYTES, psutil.virtual_memory().total / 3 / n_workers),
+        bytes_a_trial,
         # Someone who names a time has asked for a longer search than the default's.
         patience=0.05 if settings.time is None else 0.3,
     )
 
 
-def search_params(dataset: Dataset, metric: Metric, settings: Settings) -> dict[str, object]:
+def provenance(dataset: Dataset, whole: Whole | None) -> dict[str, object]:
+    data_hash = whole.spool.data_hash if whole else dataset.data_hash
+    return {"data_hash": data_hash, "n_rows": (whole or dataset).n_rows}
+
+
+def search_params(
+    dataset: Dataset, whole: Whole | None, metric: Metric, settings: Settings
+) -> dict[str, object]:
     """For the parent run. A run's params cannot change, so none that --resume may change."""
     return {
         "data": dataset.name,
-        "data_hash": dataset.data_hash,
-        "n_rows": dataset.n_rows,
+        **provenance(dataset, whole),
+        "n_rows_searched": dataset.n_rows,
         "n_columns": len(dataset.schema.columns),
         "target": dataset.target,
         "task": dataset.task,

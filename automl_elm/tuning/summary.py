@@ -11,13 +11,14 @@ from automl_elm.search.record import TrialRecord
 @dataclass(frozen=True)
 class Summary:
     model_path: str
-    report_path: str
+    report_path: str | None  # None with track=False
     task: str
     target: str
     metric: str
     score: float  # expected on new rows, in the metric's own units
     score_interval: tuple[float, float]  # approximately 95%
     test_score: float | None
+    sample_score: float | None  # on the same rows as `score`, before all rows were streamed
     family: str  # or "blend"
     params: dict[str, Any]
     stores_rows: bool
@@ -25,6 +26,7 @@ class Summary:
     latency_seconds: float | None  # measured if a limit was set
     n_trials: int
     n_rows: int
+    n_rows_searched: int  # fewer if the table did not fit in memory
     n_rows_fitted: int  # the fewest that a member of the winner learned from
     validation: str
     ending: str  # time, trials, plateau or interrupted

@@ -1,0 +1,143 @@
+"""Reads a training table whole if it fits in memory, and otherwise as a sample and a spool."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from automl_elm.encode.encoder import FLAG_BUDGET
+from automl_elm.errors import InputError, Notify
+from automl_elm.streaming.reservoir import Reservoir
+from automl_elm.streaming.spool import Spool
+from automl_elm.table.block import Block, join_blocks
+from automl_elm.table.convert import to_words
+from automl_elm.table.dataset import Dataset, make_dataset, rows_to_learn_from
+from automl_elm.table.options import TableOptions
+from automl_elm.table.schema import Column
+from automl_elm.table.sources import name_of
+from automl_elm.table.typed_table import TypedTable, training_blocks, type_table, with_exact_names
+
+BLOCK_CELLS = 1_100_000  # a little more than the readers' own blocks, which then stay whole
+_SAMPLE_CELLS = 10_000_000  # more would only slow the search down
+_LARGE_SAMPLE = 50_000  # rows, however wide they are
+_SMALLEST_SAMPLE = 200
+_HEAD = 256  # rows that show what a column will take once it is encoded
+
+
+@dataclass(frozen=True)
+class Room:
+    bytes: float  # for the table in all its forms
+    n_copies: int  # of the encoded table
+    folder: Path  # for the spool
+
+
+@dataclass(frozen=True)
+class Whole:
+    """The table that a dataset is a sample of."""
+
+    spool: Spool
+    n_rows: int  # with a target
+    sample_size: int  # the rows that were drawn
+    options: TableOptions  # with names as in the header
+    lines: np.ndarray  # for each of the sample's rows: where it stands in the source
+    groups: np.ndarray | None  # and its group, as a word
+    order: Column | None
+
+
+def read_table(
+    source: Any, options: TableOptions, room: Room, seed: int, stack: ExitStack, notify: Notify
+) -> tuple[Dataset, Whole | None]:
+    """`stack` closes the spool."""
+    blocks = _bounded(training_blocks(source, options, notify))
+    head, n_rows, capacity = list[Block](), 0, math.inf
+    for block in blocks:
+        head.append(block)
+        n_rows += len(block)
+        most_per_row = (300 * len(block.columns) + 4 * FLAG_BUDGET) * room.n_copies
+        if capacity == math.inf and n_rows * most_per_row > room.bytes:
+            capacity = room.bytes // _bytes_per_row(block, room.n_copies)
+        if n_rows > capacity:
+            break
+    else:
+        table = type_table(join_blocks(head), options, notify)
+        return make_dataset(table, name_of(source), notify), None
+
+    size = int(min(capacity, max(_LARGE_SAMPLE, _SAMPLE_CELLS // len(block.columns))))
+    if size < _SMALLEST_SAMPLE:
+        raise InputError(
+            f"{block.origin}: only {size} of its rows fit in memory at once. "
+            "Raise --max-memory, lower --jobs, or keep fewer columns."
+        )
+    options = with_exact_names(join_blocks(head), options)
+    reservoir = Reservoir(size, str(options.target), seed)
+    spool = stack.enter_context(closing(Spool(room.folder)))
+    for block in itertools.chain((head.pop(0) for _ in range(len(head))), blocks):
+        spool.append(block)
+        reservoir.add(block)
+    table, dataset = _typed_sample(reservoir, options, name_of(source), notify)
+    return dataset, _whole(table, spool, reservoir.n_labelled, size)
+
+
+def _bounded(blocks: Iterable[Block]) -> Iterator[Block]:
+    """A table in memory, or a workbook, comes as one block of any size."""
+    for block in blocks:
+        size = max(1000, BLOCK_CELLS // len(block.columns))
+        if len(block) <= size:
+            yield block
+            continue
+        for start in range(0, len(block), size):
+            columns = {name: cells.slice(start, size) for name, cells in block.columns.items()}
+            yield replace(block, columns=columns, lines=block.lines[start : start + size])
+
+
+def _bytes_per_row(block: Block, n_copies: int) -> float:
+    """As read, as typed, and as encoded: a number has three float32 views, a word its flags."""
+    cells_bytes, n_numbers, n_flags = 0.0, 0, 0
+    for cells in block.columns.values():
+        head = cells.head(_HEAD)
+        cells_bytes += 24 + cells.estimated_size() / len(cells) * (cells.dtype == pl.String)
+        if head.dtype.is_temporal():
+            n_numbers += 20
+        elif head.dtype != pl.String or head.cast(float, strict=False).count() > head.count() / 2:
+            n_numbers += 1
+        else:  # a category or text, or else a date
+            n_distinct = head.n_unique()
+            n_flags += n_distinct + 1
+            n_numbers += 20 * (n_distinct > 20 and bool(head.str.contains(r"\d.\d").any()))
+    return cells_bytes + n_copies * (12 * n_numbers + 4 * min(n_flags, FLAG_BUDGET) + 60)
+
+
+def _typed_sample(
+    reservoir: Reservoir, options: TableOptions, name: str, notify: Notify
+) -> tuple[TypedTable, Dataset]:
+    sample, is_drawn = reservoir.sample()
+    # Rows that were kept for their rare label would tilt a target that is a number.
+    for block in (sample, sample.keep(is_drawn)):
+        notices: list[str] = []
+        table = type_table(block, options, notices.append)
+        dataset = make_dataset(table, name, notices.append)
+        if dataset.classes or is_drawn.all():
+            break
+    for notice in notices:
+        notify(notice)
+    return table, dataset
+
+
+def _whole(table: TypedTable, spool: Spool, n_rows: int, sample_size: int) -> Whole:
+    options, typed = table.options, table.columns
+    target, weight = typed[str(options.target)], typed.get(options.weight or "")
+    block = table.block.keep(rows_to_learn_from(table.block, target, weight, lambda _: None))
+    groups = group_words(block, options.group) if options.group else None
+    order = typed[options.order_by].column if options.order_by else None
+    return Whole(spool, n_rows, sample_size, options, block.lines, groups, order)
+
+
+def group_words(block: Block, name: str) -> np.ndarray:
+    words = to_words(block.columns[name], "category", keeps_case=True)
+    return words.levels[words.codes]

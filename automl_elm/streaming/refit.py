@@ -1,0 +1,70 @@
+"""Output layers that were fitted on a sample, moved to all rows by a pass or a few."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from automl_elm.learn.job import Rows
+from automl_elm.learn.network import Network
+from automl_elm.learn.online import OnlineNetwork, Sums
+from automl_elm.streaming.chunks import Part
+from automl_elm.streaming.newton import Slopes, losses_at
+
+# As multiples of the Gram matrix's mean diagonal. Below the first, float32's rounding takes over.
+_DAMPINGS = (1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-1)
+_LOGISTIC_LENGTHS = (1.0, 0.5, 0.2, 1.6)
+_GAIN = 2e-3  # a pass that saves less of the loss is the last
+
+
+@dataclass
+class Refit:
+    """The validation `rows` choose each step's damping and length."""
+
+    part: Part
+    rows: Rows
+    checked: Network | None = None  # has not seen the held-out rows, so that they can judge it
+    final: Network | None = None  # has seen them too
+    gain: float = math.inf  # of the last step, as a share of the loss
+
+    @property
+    def may_gain(self) -> bool:
+        """For squared errors, one step reaches the minimum."""
+        return self.part.output.is_logistic and self.gain > _GAIN
+
+    def advance(self, free: Slopes, held: Slopes) -> None:
+        output, size = self.part.output, free.gram.hh.diagonal().mean()
+        lengths = _LOGISTIC_LENGTHS if output.is_logistic else (1.0,)
+        tried: dict[tuple[float, float], np.ndarray] = {}
+        for damping in np.multiply(_DAMPINGS, size):
+            with suppress(np.linalg.LinAlgError):
+                step = free.step(damping)
+                tried |= {(damping, length): output.beta + length * step for length in lengths}
+        before, *losses = losses_at(output, self.rows, [output.beta, *tried.values()])
+        lowest = min(losses, default=math.inf)
+        self.gain = 1 - lowest / before if before else 0.0
+        if lowest == math.inf or (self.final and lowest >= before):
+            return
+        damping, length = list(tried)[losses.index(lowest)]
+        beta = tried[damping, length]
+        self.checked = self.final = Network(output.layer, beta)
+        with suppress(np.linalg.LinAlgError):
+            self.final = Network(output.layer, output.beta + length * (free + held).step(damping))
+        self.part = replace(self.part, output=replace(output, beta=beta))
+
+
+class OnlineRefit(Refit):
+    """`update` adds to the plain sums of all rows, so these are exact and start from zero."""
+
+    def __init__(self, part: Part, rows: Rows, sums: Sums) -> None:
+        layer, zero = replace(part.output.layer, whitening=sums.whitening), 0 * part.output.beta
+        output = replace(part.output, layer=layer, beta=zero, dtype=np.float64)
+        super().__init__(replace(part, output=output), rows)
+        self._sums = sums
+
+    def advance(self, free: Slopes, held: Slopes) -> None:
+        layer, ridge, everything = self.part.output.layer, 1 / self._sums.C, free + held
+        self.checked, final = (Network.of(layer, each.step(ridge)) for each in (free, everything))
+        sums = replace(self._sums, gram=everything.gram)
+        self.final = OnlineNetwork(final.layer, final.beta, sums)

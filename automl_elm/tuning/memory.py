@@ -1,0 +1,100 @@
+"""--max-memory: what the processes of a search need, and how the rest is divided."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from automl_elm.errors import InputError
+from automl_elm.search.workers import available_cores
+
+# Resident bytes with all libraries loaded and a small table, counting shared pages in each process.
+_COORDINATOR = 330e6
+_MLFLOW_HELPER = 170e6
+_WORKER = 100e6
+_READING = 100e6  # more in a worker that streams: Polars, ONNX Runtime and a chunk
+_DASK_CLIENT = 100e6
+_LEAST_ROOM = 200e6  # beyond those, for each worker
+
+_DEFAULT_SHARE = 0.8  # of the machine or container
+_MOST_WORKERS = 8
+_TABLE_SHARE = 0.4  # of the room, for all copies of the table
+_PLANNED_SHARE = 0.7  # of a trial's room, since its need is only predicted
+_LARGEST_TRIAL = 1.2e9
+
+
+def machine_bytes(root: Path = Path("/")) -> float:
+    """The machine's memory, or the lowest limit of the control groups that hold this process."""
+    limits, mount = [float(psutil.virtual_memory().total)], root / "sys/fs/cgroup"
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controllers, place = line.split(":", 2)
+            group = Path(place.lstrip("/"))
+            for each in (group, *group.parents):
+                file = "memory.limit_in_bytes" if controllers else "memory.max"
+                with suppress(OSError, ValueError):  # absent, or "max"
+                    limits.append(int((mount / controllers / each / file).read_text()))
+    return min(limits)
+
+
+@dataclass(frozen=True)
+class Memory:
+    limit: float
+    n_workers: int  # on this machine; none with a cluster
+
+    @classmethod
+    def plan(cls, given: float, jobs: int | None, has_cluster: bool) -> "Memory":
+        """Without --jobs, as many workers as there are cores and memory for."""
+        wanted = 0 if has_cluster else jobs or min(available_cores(), _MOST_WORKERS)
+        fewest = wanted if jobs else min(wanted, 1)
+        least = _needed(fewest)
+        if given < least:
+            raise InputError(
+                f"--max-memory is {given / 1e6:,.0f} MB, and this search needs {least / 1e6:,.0f} "
+                f"MB to start. Raise it{', or lower --jobs' * (fewest > 1)}."
+            )
+        limit = given if given < math.inf else max(least, _DEFAULT_SHARE * machine_bytes())
+        return cls(limit, max(n for n in range(fewest, wanted + 1) if _needed(n) <= limit))
+
+    @property
+    def room(self) -> float:
+        """For the table and the fits."""
+        return self.limit - _at_rest(self.n_workers)
+
+    @property
+    def table_bytes(self) -> float:
+        return _TABLE_SHARE * self.room
+
+    @property
+    def n_copies(self) -> int:
+        """Of the encoded table. For a cluster, the coordinator pickles and sends it."""
+        return 1 + (self.n_workers or 2)
+
+    @property
+    def streaming_bytes(self) -> float:
+        """For the sums of a pass over all rows. Its workers hold no table, but read cells."""
+        return (1 - _TABLE_SHARE) * self.room - self.n_workers * _READING
+
+    def trial_room(self, encoded_bytes: float) -> float:
+        """The coordinator also holds the cells, and half a share for results and the export."""
+        table = min((self.n_copies + 2) * encoded_bytes, self.table_bytes)
+        return (self.room - table) / (self.n_workers + 0.5)
+
+
+def trial_bytes(room: float) -> float:
+    """What a trial may be predicted to need."""
+    return min(_LARGEST_TRIAL, _PLANNED_SHARE * room)
+
+
+def worker_bytes(context_bytes: float, trial_room: float) -> float:
+    return _WORKER + context_bytes + trial_room
+
+
+def _at_rest(n_workers: int) -> float:
+    return _COORDINATOR + _MLFLOW_HELPER + (n_workers * _WORKER or _DASK_CLIENT)
+
+
+def _needed(n_workers: int) -> float:
+    return _at_rest(n_workers) + max(n_workers, 1) * _LEAST_ROOM
