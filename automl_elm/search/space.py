@@ -1,5 +1,6 @@
 """Search spaces: the YAML files, validated, with their includes resolved."""
 
+import itertools
 import json
 import typing
 from collections.abc import Callable, Iterable
@@ -33,10 +34,12 @@ _WORDS: dict[str, Iterable[str]] = {
     "map": MAPS,
     "activation": [*ACTIVATIONS, *POWERS],
     "target": TRANSFORMS,
+    "metric": ("none", "diagonal", "full"),
     **FIELD_WORDS,
     "encoding": [*VIEWS, *(f"{a}+{b}" for at, a in enumerate(VIEWS) for b in VIEWS[at + 1 :])],
 }
 _POSITIVE = {"C", "L", "scale", "rows", "depth", "block", "metric_rows"}
+_NOT_NEGATIVE = {"seed", "steps", "metric_steps", "sharpness"}
 
 Task = Literal["classification", "regression"]
 
@@ -194,6 +197,7 @@ def _entry(given: _Entry, place: str) -> Entry:
     methods = [
         METHODS[solver] for solver in typing.cast(list[str], params.get("solver", ["ridge"]))
     ]
+    _check_activations(params, place)
     for name, multiples in given.sweep.items():
         if not all(name in method.sweeps for method in methods):
             raise InputError(
@@ -207,6 +211,18 @@ def _entry(given: _Entry, place: str) -> Entry:
     tasks = tuple(task for task in given.tasks if all(task in allowed for allowed in limits))
     sampler = _known(given.sampler, SAMPLERS, f"{place}.sampler")
     return Entry(family, tasks, sampler, params, given.sweep)
+
+
+def _check_activations(params: dict[str, Any], place: str) -> None:
+    """A kernel and an additive node take different words."""
+    solvers, maps, activations = (
+        params.get(name, [getattr(Recipe, name)]) for name in ("solver", "map", "activation")
+    )
+    for solver, kind, activation in itertools.product(solvers, maps, activations):
+        if solver == "kernel" or kind in ("reduced", "nystrom"):
+            _known(activation, POWERS, f"{place}.params.activation, for a kernel")
+        elif kind == "additive" and solver not in ("grown", "complex"):
+            _known(activation, ACTIVATIONS, f"{place}.params.activation, for additive nodes")
 
 
 def _choices(name: str, given: Any, place: str) -> list[Any] | Range:
@@ -235,6 +251,8 @@ def _value(name: str, given: Any, place: str) -> Any:
         raise _explained(error, place) from None
     if name in _POSITIVE and not value > 0:
         raise InputError(f"Search space {place}: {value} must be above 0.")
+    if name in _NOT_NEGATIVE and not value >= 0:
+        raise InputError(f"Search space {place}: {value} must be 0 or more.")
     if fault := number_fault(name, value):
         raise InputError(f"Search space {place}: {value} {fault}.")
     return _known(value, _WORDS[name], place) if name in _WORDS else value

@@ -133,6 +133,24 @@ def _checker(seconds: float) -> Callable[[], None]:
     return check
 
 
+def fold_paths(context: Context, spec: Spec, check: Callable[[], None]) -> Iterator[Iterator[Step]]:
+    """Each fold's fits. The labels of its validation rows take no part in them."""
+    problem, plan, names = context.problem, context.plan, spec.block_names(context.problem)
+
+    def job(train: np.ndarray, held_out: np.ndarray, cache: dict[Any, Any]) -> Job:
+        rows = problem.rows(names, spec["target"], train)
+        return Job(spec.recipe, rows, problem.inputs(names, held_out), spec.sweep, check, cache)
+
+    if spec.shares_work(plan):
+        assert spec.method.fold_paths is not None
+        place, whole = np.argsort(plan.everything), job(plan.everything, plan.everything[:0], {})
+        yield from spec.method.fold_paths(whole, [place[fold.valid] for fold in plan.folds])
+        return
+    for number, fold in enumerate(plan.folds):
+        cache = context.caches.setdefault((number, *names, spec["target"], spec["rows"]), {})
+        yield methods.path(job(fold.train[: spec["rows"]], fold.valid, cache))
+
+
 class _Trial:
     def __init__(self, context: Context, spec: Spec, limits: Limits) -> None:
         self.context, self.spec, self.limits = context, spec, limits
@@ -140,7 +158,6 @@ class _Trial:
         self.check, self.aim = _checker(limits.deadline), time.perf_counter() + limits.aim
         self.judge = Judge.of(self.problem, self.plan)
         self.first_judge = self.judge.take(slice(len(self.plan.folds[0].valid)))
-        self.names = spec.block_names(self.problem)
         is_numbers = not self.problem.n_classes
         self.kind: str | Warp = (
             self.problem.warp(spec["target"]) if is_numbers else spec.method.class_scores
@@ -148,7 +165,7 @@ class _Trial:
 
     def run(self) -> Outcome:
         paths: list[list[Step]] = []
-        for steps in self._fold_paths():
+        for steps in fold_paths(self.context, self.spec, self.check):
             paths.append(self._grow(steps, paths) if self.spec.method.grows else list(steps))
             if len(paths) == 1 and self._is_hopeless(paths[0]):
                 return Outcome(self.spec, "pruned", note="far behind after the first fold")
@@ -166,24 +183,6 @@ class _Trial:
             head=best.head,
             model=self._model(points[best.at]),
         )
-
-    def _fold_paths(self) -> Iterator[Iterator[Step]]:
-        spec, plan = self.spec, self.plan
-        if spec.shares_work(plan):
-            assert spec.method.fold_paths is not None
-            place = np.argsort(plan.everything)
-            job = self._job(plan.everything, plan.everything[:0], {})
-            yield from spec.method.fold_paths(job, [place[fold.valid] for fold in plan.folds])
-            return
-        for number, fold in enumerate(plan.folds):
-            key = number, *self.names, spec["target"], spec["rows"]
-            cache = self.context.caches.setdefault(key, {})
-            yield methods.path(self._job(fold.train[: spec["rows"]], fold.valid, cache))
-
-    def _job(self, train: np.ndarray, held_out: np.ndarray, cache: dict[Any, Any]) -> Job:
-        rows = self.problem.rows(self.names, self.spec["target"], train)
-        inputs = self.problem.inputs(self.names, held_out)
-        return Job(self.spec.recipe, rows, inputs, self.spec.sweep, self.check, cache)
 
     def _grow(self, steps: Iterator[Step], earlier: list[list[Step]]) -> list[Step]:
         """The first fold grows until it stops gaining, the others as far, each within its time."""

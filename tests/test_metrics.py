@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from sklearn import metrics as oracle
+
+from automl_elm.errors import InputError
+from automl_elm.metrics import METRICS, Answers, choose_metric
+
+RANDOM = np.random.default_rng(0)
+WEIGHTS = RANDOM.uniform(0.1, 3, 300)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_class_metrics_are_scikit_learns(n_classes):
+    counts = RANDOM.integers(1, 5, (300, n_classes))  # few values, so that there are ties
+    p, truth = counts / counts.sum(axis=1, keepdims=True), RANDOM.integers(n_classes, size=300)
+    chosen, is_binary, weighed = p.argmax(axis=1), n_classes == 2, {"sample_weight": WEIGHTS}
+    wanted = {
+        "log_loss": oracle.log_loss(truth, p, **weighed),
+        "accuracy": oracle.accuracy_score(truth, chosen, **weighed),
+        "balanced_accuracy": oracle.balanced_accuracy_score(truth, chosen, **weighed),
+        "f1": oracle.f1_score(truth, chosen, average="binary" if is_binary else "macro", **weighed),
+        "roc_auc": oracle.roc_auc_score(
+            truth, p[:, 1] if is_binary else p, multi_class="ovr", **weighed
+        ),
+    }
+    answers = Answers(truth, chosen, WEIGHTS, p, 1 if is_binary else None)
+    assert {name: METRICS[name].score(answers) for name in wanted} == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize("unit", [1, 1e200, 1e-200])
+def test_number_metrics_are_scikit_learns_at_any_magnitude(unit):
+    truth, predicted = RANDOM.standard_normal((2, 300))
+    wanted = {
+        "rmse": unit * oracle.root_mean_squared_error(truth, predicted, sample_weight=WEIGHTS),
+        "mae": unit * oracle.mean_absolute_error(truth, predicted, sample_weight=WEIGHTS),
+        "r2": oracle.r2_score(truth, predicted, sample_weight=WEIGHTS),
+    }
+    answers = Answers(truth * unit, predicted * unit, WEIGHTS, np.empty((300, 0)))
+    got = {name: METRICS[name].score(answers) for name in wanted}
+    assert got == pytest.approx(wanted, rel=1e-9, abs=0)
+
+
+def test_a_metric_of_the_other_task_is_refused():
+    with pytest.raises(InputError, match="not a metric for regression"):
+        choose_metric("accuracy", "regression")
