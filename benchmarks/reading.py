@@ -1,5 +1,6 @@
-"""Speed and memory of reading tables: python -m benchmarks.reading [read|scale|predict]..."""
+"""Speed and memory of reading tables: python -m benchmarks.reading [read|scale|predict|start]..."""
 
+import compileall
 import json
 import sys
 import tempfile
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.measure import RESULTS, run_measured
+from benchmarks.measure import RESULTS, ROOT, run_measured
 
 COMMAND = str(Path(sys.executable).with_name("automl-elm"))
 READ_AND_ENCODE = """
@@ -121,10 +122,25 @@ def predict(folder):
         }
 
 
+def start(folder):
+    """Whole commands, with the source compiled as an install leaves it."""
+    compileall.compile_dir(ROOT / "automl_elm", quiet=1)
+    penguins = ROOT / "examples" / "penguins.csv"
+    run_measured([COMMAND, "tune", penguins, "--trials", "8", "--out", "model.onnx"], cwd=folder)
+    commands = {
+        "--help": ["--help"],
+        "predict, 344 rows": ["predict", "model.onnx", penguins],
+        "predict from the registry": ["predict", "models:/penguins-species@champion", penguins],
+    }
+    for name, words in commands.items():
+        seconds = [run_measured([COMMAND, *words], cwd=folder).seconds for _ in range(7)]
+        yield {"command": name, "median seconds": round(float(np.median(seconds)), 2)}
+
+
 def main(names):
     path = RESULTS / "reading.json"
     results = json.loads(path.read_text()) if path.exists() else {}
-    for part in (read, scale, predict):
+    for part in (read, scale, predict, start):
         if part.__name__ in names or not names:
             with tempfile.TemporaryDirectory() as folder:
                 results[part.__name__] = list(part(Path(folder)))

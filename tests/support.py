@@ -1,15 +1,21 @@
-"""A quick, real model for tests that do not need a search."""
+"""The command line in this process, and a quick, real model that needs no search."""
 
 from pathlib import Path
 
 import numpy as np
+from click.testing import CliRunner
 
+from automl_elm.cli import main
 from automl_elm.encode.encoder import Encoder
 from automl_elm.graph import Graph, concat
 from automl_elm.graph.serialize import serialize
 from automl_elm.runtime.metadata import METADATA_KEY, ModelInfo
 
 PENGUINS = Path(__file__).parent.parent / "examples" / "penguins.csv"
+
+
+def run(*words, **options):
+    return CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False, **options)
 
 
 def small_model(dataset, ridge=1.0, **info):

@@ -1,13 +1,15 @@
 """The command line: each module parses, calls one job and prints."""
 
 import importlib
+import io
+import sys
 from typing import Any
 
 import click
 
 from automl_elm import __version__
 from automl_elm.cli.output import printable
-from automl_elm.errors import InputError
+from automl_elm.errors import InputError, suggest
 
 # Each is a module here with a `command`. It imports its job inside that function, to start fast.
 COMMANDS = ("tune", "predict", "evaluate", "inspect", "ui", "models", "serve", "update")
@@ -18,9 +20,11 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        return importlib.import_module(f"{__name__}.{cmd_name}").command
+        if cmd_name in COMMANDS:
+            return importlib.import_module(f"{__name__}.{cmd_name}").command
+        if not ctx.resilient_parsing:  # as it is while a shell completes a word
+            ctx.fail(f"There is no command {cmd_name!r}. {suggest(cmd_name, COMMANDS)}")
+        return None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -36,6 +40,14 @@ def main() -> None:
     """Turn a table into one ONNX model, with every trial in MLflow.
 
     \b
-    Example:
-      automl-elm tune data.csv
+    Examples:
+      automl-elm inspect data.csv
+      automl-elm tune data.csv --out model.onnx
+      automl-elm predict model.onnx new.csv
+
+    \b
+    Tab completion in bash (or zsh_source, fish_source):
+      eval "$(_AUTOML_ELM_COMPLETE=bash_source automl-elm)"
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack some of a table's letters
+        sys.stdout.reconfigure(errors="backslashreplace")

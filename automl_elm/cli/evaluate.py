@@ -1,10 +1,12 @@
+"""`automl-elm evaluate`"""
+
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from automl_elm.cli.output import notify, say, say_json, say_table
-from automl_elm.cli.table_options import reading_options
+from automl_elm.cli.table_options import FILE, reading_options
 from automl_elm.table.options import TableOptions
 
 if TYPE_CHECKING:
@@ -14,21 +16,27 @@ _SHOWN_COLUMNS = 40
 
 
 @click.command()
-@click.argument("model")
-@click.argument("data")
+@click.argument("model", type=FILE)
+@click.argument("data", type=FILE)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @reading_options
 def command(model: str, data: str, as_json: bool, **reading: Any) -> None:
     """Score a model on rows that have a target, and show their drift from training.
 
     MODEL is an .onnx file or models:/NAME@ALIAS.
+
+    \b
+    Examples:
+      automl-elm evaluate model.onnx last-week.csv
+      automl-elm evaluate models:/churn@champion last-week.csv --json
     """
     from automl_elm.tracking.loading import load
 
     loaded = load(model)
     info, result = loaded.info, loaded.evaluate(data, TableOptions(**reading), notify)
-    if result.trained_on:
-        notify("The model was trained on these rows, so the scores flatter it.")
+    if share := result.trained_share:
+        which = "These rows" if share == 1 else f"About {share:.0%} of these rows"
+        notify(f"{which} equal rows that the model was trained on, so the scores flatter it.")
     if as_json:
         main = {"metric": info.metric, "score": result.metrics.get(info.metric)}
         say_json({"task": info.task, "target": info.target, **main, **asdict(result)})

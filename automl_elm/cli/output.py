@@ -24,7 +24,9 @@ def notify(text: str) -> None:
 
 
 def say_json(result: Any) -> None:
-    click.echo(json.dumps(result, indent=2))
+    """JSON has no NaN or infinity, so they become null."""
+    plain = json.loads(json.dumps(result), parse_constant=lambda _: None)
+    click.echo(json.dumps(plain, indent=2))
 
 
 def say_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

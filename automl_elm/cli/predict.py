@@ -1,3 +1,5 @@
+"""`automl-elm predict`"""
+
 import shutil
 import sys
 import tempfile
@@ -7,14 +9,14 @@ from typing import Any
 import click
 
 from automl_elm.cli.output import notify, printable
-from automl_elm.cli.table_options import reading_options
+from automl_elm.cli.table_options import FILE, reading_options
 from automl_elm.files import check_output
 from automl_elm.table.options import TableOptions
 
 
 @click.command()
-@click.argument("model")
-@click.argument("data")
+@click.argument("model", type=FILE)
+@click.argument("data", type=FILE)
 @click.option(
     "--out",
     type=click.Path(path_type=Path),
@@ -30,6 +32,11 @@ def command(model: str, data: str, out: Path | None, keep: tuple[str, ...], **re
 
     MODEL is an .onnx file or models:/NAME@ALIAS. DATA is a CSV, Parquet or Excel file, or - for
     standard input.
+
+    \b
+    Examples:
+      automl-elm predict model.onnx new.csv --keep customer_id
+      automl-elm predict models:/churn@champion new.parquet --out scored.parquet
     """
     from automl_elm.table.writing import write_csv, write_file
     from automl_elm.tracking.loading import load

@@ -8,6 +8,7 @@ import click
 from automl_elm.table.options import DATE_ORDERS, DECIMALS, KINDS, TASKS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+FILE = click.Path(readable=False, allow_dash=True)  # so that shells complete it; the jobs check it
 
 
 def _types(_context: click.Context, _option: click.Parameter, pairs: tuple[str]) -> dict[str, str]:

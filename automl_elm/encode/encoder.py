@@ -1,5 +1,6 @@
 """All of a table's columns as blocks of features, from statistics that use no labels."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -88,13 +89,15 @@ class Encoder:
         others = {"flags": flags, "codes": codes}
         return blocks | {name: concat(parts) for name, parts in others.items() if parts}
 
-    def transform(self, rows: Rows) -> dict[str, np.ndarray]:
-        """The blocks as float32, computed by the very graph that is exported."""
+    def transform(
+        self, rows: Rows, names: Collection[str] | None = None, threads: int = 0
+    ) -> dict[str, np.ndarray]:
+        """The named blocks, or all, as float32, computed by the very graph that is exported."""
         graph = Graph()
-        blocks = self.emit(graph)
+        blocks = {k: block for k, block in self.emit(graph).items() if names is None or k in names}
         for block in blocks.values():
             graph.output(graph.new_name(), block.cast(np.float32), ("N", graph.new_name()))
-        session = open_session(serialize(graph))
+        session = open_session(serialize(graph), threads)
         matrices: dict[str, np.ndarray] = {}
         size = max(256, _BLOCK_CELLS // len(self.schema.columns))
         for i, feeds in enumerate(rows.blocks(size)):

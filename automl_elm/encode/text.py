@@ -11,7 +11,8 @@ from automl_elm.table.rows import Words
 from automl_elm.table.words import STRINGIFIED_GAPS, letter_cases, token_of
 
 MAX_WORDS = 200  # of a cell
-MAX_LINES = 10
+_BREAKS = "\n\t\u00a0"  # ONNX Runtime splits at spaces only, so the graph turns these into spaces
+_MAX_BREAKS = 9  # of each kind; what follows them is not read
 _ENDINGS = ("", ".", ",", "!", "?", ":", ";", "\r")
 _SAMPLE = 20_000
 
@@ -40,8 +41,10 @@ class TextEncoder:
     def emit(self, text: Value) -> Value:
         """The square roots of the counts, [N, width], so that most are 0 or 1."""
         # The added row and word keep every axis from being empty, which ONNX Runtime refuses.
-        text = append(with_spaces(concat([text, text.like([""])], 0), "\n", MAX_LINES - 1), " .")
-        words = text.op("StringSplit", n_outputs=2, maxsplit=MAX_WORDS)
+        text = concat([text, text.like([""])], 0)
+        for sign in _BREAKS:
+            text = with_spaces(text, sign, _MAX_BREAKS)
+        words = append(text, " .").op("StringSplit", n_outputs=2, maxsplit=MAX_WORDS)
         counts = look_up(words, self.positions).op(
             "TfIdfVectorizer",
             dtype=np.float32,
@@ -59,5 +62,6 @@ class TextEncoder:
 
 def _split(text: str) -> list[str]:
     """As the graph does."""
-    spaced = " ".join(text.split("\n")[:MAX_LINES])
-    return list(filter(None, spaced.split(" ")))[:MAX_WORDS]
+    for sign in _BREAKS:
+        text = " ".join(text.split(sign)[: _MAX_BREAKS + 1])
+    return list(filter(None, text.split(" ")))[:MAX_WORDS]

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 from automl_elm.errors import InputError
+from automl_elm.runtime import overlap
 from automl_elm.runtime.drift import summarize
+from automl_elm.table.rows import LabelledRows
 from automl_elm.table.schema import Schema
 
 if TYPE_CHECKING:
@@ -36,8 +38,12 @@ class ModelInfo:
 
     @classmethod
     def describe(cls, dataset: "Dataset", **rest: Any) -> "ModelInfo":
-        """`provenance` gains the data's hash and number of rows."""
-        origin = {"data_hash": dataset.data_hash, "n_rows": dataset.n_rows}
+        """`provenance` gains the data's hash, number of rows and filter of rows."""
+        origin = {
+            "data_hash": dataset.data_hash,
+            "n_rows": dataset.n_rows,
+            "row_filters": [overlap.row_filter(dataset)],
+        }
         return cls(
             dataset.task,
             dataset.target,
@@ -49,10 +55,12 @@ class ModelInfo:
             **{**rest, "provenance": origin | rest.get("provenance", {})},
         )
 
-    def was_trained_on(self, data_hash: str) -> bool:
-        """Whether `tune` or a later `update` saw the very table that has this hash."""
+    def trained_share(self, rows: LabelledRows) -> float:
+        """About what share of these rows equal rows that `tune` or a later `update` learned."""
         tables = [self.provenance, *(self.update or {}).get("history", ())]
-        return any(table.get("data_hash") == data_hash for table in tables)
+        if any(table.get("data_hash") == rows.data_hash for table in tables):
+            return 1.0
+        return round(overlap.trained_share(self.provenance.get("row_filters", []), rows), 2)
 
     def to_json(self) -> str:
         data = {entry.name: getattr(self, entry.name) for entry in fields(self)}
@@ -65,9 +73,9 @@ class ModelInfo:
             data = json.loads(text)
             if (version := data["format_version"]) <= FORMAT_VERSION:
                 known = {entry.name: data[entry.name] for entry in fields(cls)}
-                interval = known["score_interval"] and tuple(known["score_interval"])
-                schema = Schema.from_dict(known["schema"])
-                return cls(**known | {"schema": schema, "score_interval": interval})
+                known["score_interval"] = data["score_interval"] and tuple(data["score_interval"])
+                known["schema"] = Schema.from_dict(data["schema"])
+                return cls(**known)
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(
                 f"{origin} has damaged metadata ({error!r}). Export or copy it again."

@@ -35,7 +35,7 @@ class Evaluation:
     n_rows: int
     metrics: dict[str, float]
     coverage: float | None  # the share of true values between `lower` and `upper`
-    trained_on: bool  # these are the very rows of training
+    trained_share: float  # of these rows that equal training rows; an estimate
     drift: list[Drift]
 
 
@@ -162,7 +162,7 @@ class Model:
             rows.n_rows,
             {name: metric.score(answers) for name, metric in metrics_for(self.info.task).items()},
             coverage,
-            self.info.was_trained_on(rows.data_hash),
+            self.info.trained_share(rows),
             measure_drift(self.info.reference, rows),
         )
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from automl_elm.table.rows import LabelledRows, Words
+from automl_elm.table.rows import LabelledRows, Words, bits_of
 from automl_elm.table.words import fold
 
 _BITS = 8_192
@@ -49,7 +49,7 @@ def _hashes(rows: LabelledRows) -> np.ndarray:
             codes = [zlib.crc32(fold(level).encode(errors="replace")) for level in values.levels]
             hashes ^= np.array(codes, np.uint64)[values.codes]
         else:
-            hashes ^= np.asarray(values, np.float64).view(np.uint64)
+            hashes ^= bits_of(values)
         hashes ^= hashes >> np.uint64(32)
         hashes *= _MIXER
     hashes ^= hashes >> np.uint64(32)

@@ -45,7 +45,17 @@ def read_labelled(
     block = gather(
         _blocks(source, schema, options, notify, [schema.target.name] if classes else [])
     )
-    block = without_stray_rows(block, notify)
+    rows = labelled_rows(without_stray_rows(block, notify), schema, classes, options, notify)
+    if not rows.n_rows:
+        raise InputError(
+            f"{block.origin} has no row with a value in {schema.target.name!r}. Add some."
+        )
+    return rows
+
+
+def labelled_rows(
+    block: Block, schema: Schema, classes: Sequence[str], options: TableOptions, notify: Notify
+) -> LabelledRows:
     find_inputs(schema, block.columns, block.origin)
     reader = _Reader(options, notify)
     labels = replace(schema.target, name=find_column(block, schema.target.name, "the target"))
@@ -58,8 +68,6 @@ def read_labelled(
     target, *typed = reader.convert(block, [labels, *weights, *reader.named_inputs(block, schema)])
     weight = typed.pop(0) if weights else None
     wanted = rows_to_learn_from(block, target, weight, notify)
-    if not wanted.any():
-        raise InputError(f"{block.origin} has no row with a value in {labels.name!r}. Add some.")
     block = block.keep(wanted)
     values = {t.column.input: t.keep(wanted, block).values for t in typed}
     y = _positions(block, labels, classes) if classes else np.asarray(target.values)[wanted]
@@ -155,6 +163,12 @@ class _Reader:
         return typed
 
     def _meet_strays(self, block: Block, column: Column, rows: np.ndarray) -> None:
+        if not column.words_are_gaps:  # words are expected in totals, notes and repeated headers
+            examples = without_stray_rows(block, lambda _: None).lines
+            first, rows = rows[0], rows[np.isin(block.lines[rows], examples)]
+            if not len(rows):
+                self.once("stray", f"{block.place(first)} is no example. Its words count as gaps.")
+                return
         found = (
             f"{block.origin}: column {column.name!r} should hold {column.kind}s, "
             f"but holds {block.quote(column.name, rows)}."

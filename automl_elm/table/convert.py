@@ -82,7 +82,7 @@ def to_dates(cells: pl.Series, order: str | None) -> Parsed:
     if len(cells) > _HEAD and 4 * cells.head(_HEAD).n_unique() < _HEAD:
         codes, distinct = _factorize(cells.fill_null(""))
         once = _parse_dates(pl.Series(distinct), order)
-        strays = np.flatnonzero(np.isin(codes, once.strays))
+        strays = np.flatnonzero(np.isin(codes, once.strays)) if len(once.strays) else _NO_ROWS
         return Parsed(once.values[codes], strays, once.unusual)
     return _parse_dates(cells, order)
 

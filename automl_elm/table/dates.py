@@ -56,7 +56,8 @@ def pattern_of(layout: str) -> str:
         return rf"(?i) *(){_CLOCK} *"
     named = layout in ("day, name", "name, day")
     weekday = f"(?:{WEEKDAY})?" if named else ""
-    return rf"(?i) *{weekday}({LAYOUTS[layout].pattern})(?:(?:(?-i:T)|,? +){_CLOCK})? *"
+    between = ",? +" if "name" in layout else "(?:(?-i:T)|,? +)"  # a name may hold a T itself
+    return rf"(?i) *{weekday}({LAYOUTS[layout].pattern})(?:{between}{_CLOCK})? *"
 
 
 _PATTERNS = {layout: re.compile(pattern_of(layout), re.ASCII) for layout in LAYOUTS}

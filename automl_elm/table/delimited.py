@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from automl_elm.errors import InputError, Notify
-from automl_elm.table import limits
+from automl_elm.table import arff, limits
 from automl_elm.table.block import Block, count
 from automl_elm.table.layout import HEAD_ROWS, find_layout, named_row, usual_width
 from automl_elm.table.numbers import SHOWS
@@ -31,6 +32,10 @@ def read_delimited(
     """At least one block, even if there are no rows."""
     texts = _whole_lines(pieces, origin)
     text = next(texts, "")
+    if parts := arff.split_header(text):
+        text = parts[0] + arff.as_csv(parts[1], origin)
+        texts = (arff.as_csv(rows, origin) for rows in texts)
+        options = replace(options, separator=",", header=parts[0].count("\n"))
     head = _head(text, HEAD_ROWS + (options.header or 0))
     if re.match(r'\s*(\[\s*)?\{\s*"|\s*<(\?xml|!doctype|html)', text[:200], re.IGNORECASE):
         raise InputError(f"{origin} holds JSON or markup. Save the table as CSV, Parquet or Excel.")
@@ -94,9 +99,8 @@ def _find_separator(head: list[str], origin: str, expected: Collection[str]) -> 
         if separator not in sample and separator != ",":
             continue
         if len(sample) > _HEAD_SIZE:
-            limits.check_columns(
-                origin, min(line.count(separator.strip() or "\0") for line in head)
-            )
+            fewest = min(line.count(separator.strip() or "\0") for line in head)
+            limits.check_columns(origin, fewest + 1)
         rows = [cells for _, cells in records_of(head, separator) if any(cells)]
         if not rows:
             continue

@@ -1,21 +1,51 @@
 """One sheet of a workbook, as a block."""
 
+import re
 import zipfile
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from automl_elm.errors import InputError, Notify, suggest
+from automl_elm.table import limits
 from automl_elm.table.block import Block
 from automl_elm.table.layout import HEAD_ROWS, find_layout
 from automl_elm.table.options import TableOptions
 from automl_elm.table.schema import match_names
-from automl_elm.table.streams import damaged
+from automl_elm.table.streams import DAMAGE, damaged
+
+_DIMENSION = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,7})"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^<>]*+(?<!/)>')
+_LIKE_THOUSANDS = r"^(-?\d+\.\d{3})$"
 
 
 def is_workbook(archive: zipfile.ZipFile) -> bool:
     return not {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}.isdisjoint(archive.namelist())
+
+
+def check_extent(archive: zipfile.ZipFile, origin: str) -> None:
+    """fastexcel holds every cell up to the farthest one, and aborts if memory runs out."""
+    for name in archive.namelist():
+        if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+            continue
+        try:
+            with archive.open(name) as sheet:
+                head = sheet.read(4096)
+                declared = _extent(_DIMENSION.findall(head))
+                # The declared range may be missing, and counts cells that only have a format.
+                if not 1 < declared[0] * declared[1] <= limits.MAX_SHEET_CELLS:
+                    limits.check_sheet(origin, *_extent(_FILLED_CELL.findall(head + sheet.read())))
+        except DAMAGE as error:
+            raise damaged(origin, error) from error
+
+
+def _extent(cells: list[tuple[bytes, bytes]]) -> tuple[int, int]:
+    """The last row and the last column among places such as (b"AB", b"12")."""
+    letters = max((column.rjust(3, b"@") for column, _ in cells), default=b"@@@")
+    column = sum((letter - ord("@")) * 26**place for place, letter in enumerate(letters[::-1]))
+    return max((int(row) for _, row in cells), default=0), column
 
 
 def read_sheet(
@@ -26,17 +56,21 @@ def read_sheet(
     try:
         workbook = fastexcel.read_excel(content)
         name = _choose_sheet(workbook.sheet_names, origin, options.sheet, notify)
-        texts, numbers = (
-            workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
-            for dtype in ("string", "float")
-        )
+
+        def load(dtype: Any) -> pl.DataFrame:
+            return workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+
+        texts, numbers = load("string"), load("float")
+        # Text such as 1.234 passes as a float too, but only a true number passes as a boolean.
+        has_commas = any(cells.str.contains(r"\d,\d").any() for cells in texts)
+        proofs = load("boolean") if has_commas else numbers
     except fastexcel.FastExcelError as error:
         raise damaged(origin, error) from error
     head = texts.head(HEAD_ROWS + (options.header or 0)).fill_null("").rows()
     records = [(line, list(cells)) for line, cells in enumerate(head, 1)]
     layout = find_layout(records, origin, "row", options.header, expected, notify)
     start = layout.first_line - 1
-    columns = map(_exact, texts[start:].get_columns(), numbers[start:].get_columns())
+    columns = map(_exact, *(table[start:].get_columns() for table in (texts, numbers, proofs)))
     named = dict(zip(layout.names, columns, strict=True))
     block = Block(origin, named, np.arange(start, texts.height) + 1, "row", layout.has_header)
     return block.keep(~block.blank_rows())
@@ -52,10 +86,11 @@ def _choose_sheet(names: list[str], origin: str, wanted: str | None, notify: Not
     return found[wanted]
 
 
-def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+def _exact(texts: pl.Series, numbers: pl.Series, proofs: pl.Series) -> pl.Series:
     """fastexcel rounds numbers to nine places when it gives them as text."""
     shown = texts.cast(pl.Float64, strict=False)
     rounded = ((shown != numbers) & shown.is_finite()).fill_null(False)
     exact = numbers.cast(pl.String).zip_with(rounded, texts)
     # A number cell such as 1.234 must not be taken for a grouped 1234.
-    return exact.str.replace(r"^(-?\d+\.\d{3})$", "${1}0").alias("cells")
+    marked = exact.str.replace(_LIKE_THOUSANDS, "${1}0")
+    return marked.zip_with(proofs.is_not_null(), exact).alias("cells")

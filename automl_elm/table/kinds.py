@@ -159,7 +159,7 @@ def _has_leading_zeros(cells: pl.Series, values: np.ndarray) -> bool:
     head = values[:_SAMPLE]
     if cells.dtype != pl.String or (np.floor(head) < head).any():
         return False
-    return bool(cells.str.contains(r"^\s*0\d+\s*$").any())
+    return bool(cells.filter(cells < "1").str.contains(r"^\s*0\d+\s*$").any())
 
 
 def _as_words(name: str, cells: pl.Series, wanted: str | None) -> tuple[Column, Words]:

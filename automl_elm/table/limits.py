@@ -9,6 +9,8 @@ MAX_CELL = 1_000_000  # characters
 MAX_ROW = 16_000_000  # bytes
 FREE_EXPANSION = 32_000_000  # bytes that any compressed file may unpack to
 MAX_EXPANSION = 300  # beyond those, unpacked bytes for each packed one
+MAX_PADDING = 10_000_000  # cells that the short rows of one block may lack
+MAX_SHEET_CELLS = 100_000_000  # up to a sheet's last row and column, empty ones included
 
 
 def check_columns(origin: str, count: int) -> None:
@@ -24,6 +26,22 @@ def check_expansion(origin: str, packed: int, unpacked: int) -> None:
         raise InputError(
             f"{origin} unpacks to over {MAX_EXPANSION} times its size, which is the limit. "
             "If it is a real table, pass it as a plain CSV file."
+        )
+
+
+def check_padding(origin: str, line: int, missing: int) -> None:
+    if missing > MAX_PADDING:
+        raise InputError(
+            f"{origin}, line {line}: short rows lack over {MAX_PADDING:,} cells, which is the "
+            "limit. Give each row as many cells as the header."
+        )
+
+
+def check_sheet(origin: str, n_rows: int, n_columns: int) -> None:
+    if n_rows * n_columns > MAX_SHEET_CELLS:
+        raise InputError(
+            f"{origin} has a sheet of {n_rows:,} rows by {n_columns:,} columns, and the limit is "
+            f"{MAX_SHEET_CELLS:,} cells. Clear cells far outside the table, or save it as CSV."
         )
 
 

@@ -62,11 +62,7 @@ class Parser:
 
     def parse(self, text: str, is_last: bool) -> Piece:
         """`text` ends with a line."""
-        piece = (
-            self._parse_regular(text, is_last)
-            or self._parse_with_stray_quotes(text, is_last)
-            or self._parse_any(text, is_last)
-        )
+        piece = self._parse_regular(text, is_last) or self._parse_any(text, is_last)
         if len(piece.rest) > limits.MAX_ROW:
             raise limits.cell_too_long(f"{self.origin}, line {self.line}")
         return piece
@@ -83,19 +79,26 @@ class Parser:
         data = text.encode()
         codes = np.frombuffer(data, np.uint8)
         quotes = np.flatnonzero(codes == _QUOTE) if _QUOTE in data else np.zeros(0, int)
-        beside = np.concatenate([codes[quotes[::2] - 1], codes[quotes[1::2] + 1]])
-        at_edges = np.isin(beside, (ord(self.separator), _NEWLINE, _QUOTE), kind="sort").all()
-        if not at_edges or (is_last and len(quotes) % 2):
+        strays = []
+        if not self._at_edges(codes, quotes):
+            # Stray quotes pass Polars as zero bytes, which no text here holds.
+            strays, codes = self._stray_quotes(codes, quotes), codes.copy()
+            codes[quotes[strays]] = 0
+            may_open = (codes[quotes[strays] - 1] == ord(" ")).any()  # a padded cell
+            data, quotes = codes.tobytes(), np.delete(quotes, strays)
+            if may_open or not self._at_edges(codes, quotes):
+                return None
+        if is_last and len(quotes) % 2:
             return None
         size = len(data)
         while (before := np.searchsorted(quotes, size)) % 2:  # back to the last whole record
             size = data.rfind(b"\n", 0, quotes[before - 1]) + 1
         if self.integers and self._has_padded_numbers(codes):
             self.integers = []
-        frame = self._read(data[:size]) if size else None
-        if frame is None:
-            return None
         n_lines = int(np.count_nonzero(codes[:size] == _NEWLINE))
+        is_sparse = n_lines * self.width > 2 * size  # Polars would pad short and empty lines
+        if not size or is_sparse or (frame := self._read(data[:size])) is None:
+            return None
         starts = np.arange(n_lines)
         half = limits.MAX_CELL // 2
         has_long_line = any(data.find(b"\n", i, i + half) < 0 for i in range(0, size, half))
@@ -103,20 +106,25 @@ class Parser:
             if (located := self._locate(frame, codes[:size], quotes)) is None:
                 return None
             frame, starts = located
+        if strays:
+            frame = frame.with_columns(pl.col(pl.String).str.replace_all("\0", '"', literal=True))
         self.line += n_lines
-        return Piece(frame, starts + (self.line - n_lines), data[size:].decode())
+        return Piece(frame, starts + (self.line - n_lines), data[size:].decode().replace("\0", '"'))
 
-    def _parse_with_stray_quotes(self, text: str, is_last: bool) -> Piece | None:
-        """Quotes inside unquoted cells pass Polars as zero bytes, which no text here holds."""
-        edge = f"{re.escape(self.separator)}\n"
-        parts = re.split(f'("(?<![^{edge}]")(?:[^"]++|"")*+"(?=[{edge}]))', text)
-        parts[::2] = [unquoted.replace('"', "\0") for unquoted in parts[::2]]
-        masked = "".join(parts)
-        opens_cell = re.search(f"\0(?<![^{edge} ]\0)", masked)
-        if opens_cell or "\0" not in masked or not (piece := self._parse_regular(masked, is_last)):
-            return None
-        restored = pl.col(pl.String).str.replace_all("\0", '"', literal=True)
-        return piece._replace(frame=piece.frame.with_columns(restored))
+    def _at_edges(self, codes: np.ndarray, quotes: np.ndarray) -> bool:
+        """Whether each quote opens a cell, closes one, or is doubled."""
+        beside = np.concatenate([codes[quotes[::2] - 1], codes[quotes[1::2] + 1]])
+        return bool(np.isin(beside, (ord(self.separator), _NEWLINE, _QUOTE), kind="sort").all())
+
+    def _stray_quotes(self, codes: np.ndarray, quotes: np.ndarray) -> list[int]:
+        """Which of the quotes stand inside unquoted cells, as in `5" disk`."""
+        edges, strays, is_open = (ord(self.separator), _NEWLINE), list[int](), False
+        for i, before in enumerate(codes[quotes - 1].tolist()):
+            if is_open or before in edges or (before == _QUOTE and strays[-1:] != [i - 1]):
+                is_open = not is_open
+            else:
+                strays.append(i)
+        return strays
 
     def _locate(
         self, frame: pl.DataFrame, codes: np.ndarray, quotes: np.ndarray
@@ -184,6 +192,7 @@ class Parser:
                 if self.width > 1 and len(cells) < 2 and not "".join(cells).strip():
                     continue
                 cells = self._fit(cells, line)
+                limits.check_padding(self.origin, line, len(rows) * self.width - len(text))
             rows.append(cells)
             lines.append(line)
         self.line += done

@@ -43,6 +43,11 @@ def gaps_in(values: Values) -> np.ndarray:
     return (values.levels == "")[values.codes] if isinstance(values, Words) else np.isnan(values)
 
 
+def bits_of(numbers: np.ndarray) -> np.ndarray:
+    """For hashing: zeros and NaNs, which have several patterns of bits, get one each."""
+    return np.where(np.isnan(numbers), np.nan, numbers + 0.0).view(np.uint64)
+
+
 @dataclass(frozen=True)
 class Rows:
     schema: Schema
@@ -81,7 +86,7 @@ class LabelledRows(Rows):
             if isinstance(values, Words):
                 digest.update("\0".join(map(fold, values.levels)).encode(errors="replace"))
                 values = values.codes
-            elif values.dtype.kind == "f":  # zeros and NaNs each have several patterns of bits
-                values = np.where(np.isnan(values), np.nan, values + 0.0)
+            elif values.dtype.kind == "f":
+                values = bits_of(values)
             digest.update(np.ascontiguousarray(values).data)
         return digest.hexdigest()

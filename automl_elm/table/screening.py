@@ -10,7 +10,7 @@ from automl_elm.table.rows import Values, Words
 from automl_elm.table.words import token_of
 
 _ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid|index|idx|key|row ?_?(names?|n(o|um|umber))?)$|^id[\W_]"
+    r"(?i:(^|[\W_])(id|identifier|uuid|guid|index|idx|key|row ?_?(names?|n(o|um|umber))?)$|^id[\W_]"
     r"|^(no\.?|nr\.?|#|unnamed: \d+|__index_level_\d+__)$)|[a-z](Id|ID)$"
 )
 _SAMPLE = 1_000
@@ -37,7 +37,7 @@ def why_useless(typed: Typed) -> str | None:
 
 def _has_common_words(words: Words) -> bool:
     rows = words.levels[words.codes[:_SAMPLE]]
-    tokens = [token for text in rows for token in set(map(token_of, text.split(" "))) if token]
+    tokens = [token for text in rows for token in set(map(token_of, text.split())) if token]
     return len(set(tokens)) < len(tokens)
 
 

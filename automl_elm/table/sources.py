@@ -13,7 +13,7 @@ from automl_elm.errors import InputError, Notify
 from automl_elm.table import limits, streams
 from automl_elm.table.block import Block, join_blocks
 from automl_elm.table.delimited import read_delimited
-from automl_elm.table.excel import is_workbook, read_sheet
+from automl_elm.table.excel import check_extent, is_workbook, read_sheet
 from automl_elm.table.options import TableOptions
 from automl_elm.table.schema import distinct_names
 from automl_elm.table.words import as_text
@@ -65,6 +65,8 @@ def read_blocks(
             packed = streams.rewindable(stream)
             archive = None if magic == _OLD_EXCEL else streams.open_archive(packed, origin)
             if archive is None or is_workbook(archive):
+                if archive:
+                    check_extent(archive, origin)
                 packed.seek(0)
                 yield read_sheet(packed.read(), origin, options, expected, notify)
                 return
@@ -97,6 +99,9 @@ def _read_parquet(stream: IO[bytes], origin: str) -> Iterator[Block]:
         file = pyarrow.parquet.ParquetFile(stream, pre_buffer=False, buffer_size=2**16)
         width, first = len(file.schema_arrow), 1
         limits.check_columns(origin, width)
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        unpacked = sum(group.total_byte_size for group in groups)
+        limits.check_expansion(origin, stream.seek(0, os.SEEK_END), unpacked)
         for batch in file.iter_batches(max(1_000, _BLOCK_CELLS // max(width, 10))):
             yield _typed_block(origin, _columns_of(batch), first)
             first += len(batch)
@@ -127,7 +132,7 @@ def _from_pandas(cells: Any) -> pl.Series:
     if cells.dtype == object or cells.dtype == "category":
         cells = cells.astype(object).infer_objects()
     if cells.dtype.kind in "iufMm" or cells.dtype == "string" or cells.dtype == "str":
-        return pl.from_pandas(cells.rename("cells"))
+        return pl.Series("cells", cells)
     pairs = zip(cells.tolist(), cells.isna().tolist(), strict=True)
     values = [None if is_gap else value for value, is_gap in pairs]
     if {type(value) for value in values} <= {int, float, type(None)}:

@@ -19,7 +19,8 @@ from automl_elm.errors import InputError
 from automl_elm.table import limits
 
 PIECE = 8_000_000
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+# A RuntimeError is a password, or an unknown compression.
+DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _ZSTD = b"\x28\xb5\x2f\xfd"
 
 
@@ -67,7 +68,7 @@ def rewindable(stream: IO[bytes]) -> IO[bytes]:
 def open_archive(stream: IO[bytes], origin: str) -> zipfile.ZipFile:
     try:
         archive = zipfile.ZipFile(stream)
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise damaged(origin, error) from error
     members = archive.infolist()
     packed = sum(member.compress_size for member in members)
@@ -82,7 +83,7 @@ def only_member(archive: zipfile.ZipFile, origin: str) -> IO[bytes]:
         raise InputError(f"{origin} holds {len(names)} files. Unpack it and pass the table itself.")
     try:
         return archive.open(names[0])
-    except (RuntimeError, *_DAMAGE) as error:  # also a password, or an unknown compression
+    except DAMAGE as error:
         raise damaged(origin, error) from error
 
 
@@ -118,7 +119,7 @@ def text_pieces(
             text = line_ends.decode(piece, final=not piece)
         except UnicodeError as error:
             raise _undecodable(origin, encoding, error, lines) from error
-        except _DAMAGE as error:
+        except DAMAGE as error:
             raise damaged(origin, error) from error
         if not unpacked and "\0" in text[:16]:
             raise InputError(

@@ -1,5 +1,6 @@
 """The first half of reading a training table: its columns are named by role, and typed."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,11 +26,18 @@ class TypedTable:
 
 
 def read_typed(source: Any, options: TableOptions, notify: Notify) -> TypedTable:
+    return type_table(gather(training_blocks(source, options, notify)), options, notify)
+
+
+def training_blocks(source: Any, options: TableOptions, notify: Notify) -> Iterator[Block]:
     verbatim = None
     if options.target or options.task != "classification":  # else any column may hold the labels
         labels = options.target if options.task == "classification" else None
         verbatim = [str(name) for name in (*options.types, options.group, labels) if name]
-    block = gather(read_blocks(source, options, notify, verbatim=verbatim))
+    return read_blocks(source, options, notify, verbatim=verbatim)
+
+
+def type_table(block: Block, options: TableOptions, notify: Notify) -> TypedTable:
     block = without_stray_rows(block, notify)
     if not len(block):
         raise InputError(f"{block.origin} has a header but no rows. Pass a table with rows.")
@@ -38,7 +46,7 @@ def read_typed(source: Any, options: TableOptions, notify: Notify) -> TypedTable
             f"{block.origin} has one column, and a target and an input are needed. "
             "If it has more, name the --separator between them, or the --sheet that holds them."
         )
-    options = _with_exact_names(block, options)
+    options = with_exact_names(block, options)
     typed = type_columns(block, _kinds_to_read(block, options), options, notify)
     _report_strays(block, typed, str(options.target), notify)
     return TypedTable(block, options, typed)
@@ -53,7 +61,7 @@ def find_column(block: Block, name: str, option: str) -> str:
     return found[name]
 
 
-def _with_exact_names(block: Block, options: TableOptions) -> TableOptions:
+def with_exact_names(block: Block, options: TableOptions) -> TableOptions:
     """The options with columns named as in the header, and with the target chosen."""
 
     def find(name: str | None, option: str) -> str | None:

@@ -1,5 +1,5 @@
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import mlflow
@@ -11,7 +11,10 @@ from click.testing import CliRunner
 
 import automl_elm
 from automl_elm.cli import main
+from automl_elm.learn import methods
+from automl_elm.learn.job import Rows
 from automl_elm.learn.network import Network
+from automl_elm.learn.online import can_update, fit_online
 from automl_elm.online_file import OnlineFile
 from automl_elm.runtime.model import Model
 from automl_elm.tracking.location import Store
@@ -65,6 +68,28 @@ def test_the_weights_equal_a_refit_on_all_rows(changes, n_classes, weighted):
     onnx.checker.check_model(content, full_check=True)
 
 
+def variations():
+    """Each field of a recipe, changed from its default."""
+    words = {"solver": "robust", "map": "rbf", "activation": "sine", "metric": "diagonal"}
+    for name, value in asdict(SMALL).items():
+        if not isinstance(value, str):
+            yield name, not value if isinstance(value, bool) else value + 3
+    yield from words.items()
+
+
+def test_a_recipe_that_can_be_updated_is_fitted_as_the_search_scored_it():
+    x = np.random.default_rng(0).normal(size=(80, 3))
+    rows, refused = Rows(x, np.sin(x[:, :1]), np.ones(80)), set()
+    for name, value in variations():
+        recipe = replace(SMALL, **{name: value})
+        if can_update(recipe):
+            online, scored = (fit(recipe, rows)(x) for fit in (fit_online, methods.fit))
+            np.testing.assert_allclose(online, scored, atol=1e-4, err_msg=name)
+        else:
+            refused.add(name)
+    assert refused >= {"solver", "level_means", "steps", "metric"}
+
+
 def test_forgetting_equals_a_refit_with_faded_weights():
     parts = [table(100, seed) for seed in range(3)]
     trained = Trained(parts[0])
@@ -90,7 +115,7 @@ def test_the_command_registers_a_challenger():
     assert automl_elm.load("models:/prices@champion").content == trained.content
     assert_has_weights(challenger.content, *trained.refit(pd.concat([old, new])))
     assert (challenger.info.score, challenger.info.update["tuned_score"]) == (None, 0.5)
-    assert challenger.evaluate(new).trained_on
+    assert challenger.evaluate(new).trained_share == 1
     tags = mlflow.MlflowClient(Store.current().uri).get_model_version("prices", "2").tags
     assert tags["updated_from"] == "models:/prices/1"
 

@@ -1,0 +1,82 @@
+"""What all commands share: help, a light start, pipes and completion."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+from automl_elm.cli import COMMANDS, main
+from tests.support import run
+from tests.table.samples import HEADER, orders, save
+
+PROGRAM = str(Path(sys.executable).with_name("automl-elm"))
+SEARCH_LIBRARIES = {"mlflow", "onnx", "optuna", "pandas", "pyarrow", "rich", "scipy", "sklearn"}
+
+
+@pytest.mark.parametrize("words", [[], *([name] for name in COMMANDS)])
+def test_help_has_examples_that_parse(words):
+    examples = re.findall(r"^ {4,}automl-elm (.*)", run(*words, "--help").stdout, re.MULTILINE)
+    assert examples
+    for example in examples:
+        command, arguments = main, shlex.split(example, comments=True)
+        while isinstance(command, click.Group):
+            command = command.get_command(None, arguments.pop(0))
+        command.make_context("example", arguments)
+
+
+@pytest.mark.parametrize(
+    ("words", "unwanted"),
+    [
+        (["--help"], SEARCH_LIBRARIES | {"numpy", "polars", "onnxruntime"}),
+        (["predict", "model.onnx", "orders.csv"], SEARCH_LIBRARIES),
+    ],
+)
+def test_a_command_imports_only_what_it_needs(words, unwanted, trained):
+    command = [sys.executable, "-X", "importtime", PROGRAM, *words]
+    timings = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = set(re.findall(r"\| +(\w+)$", timings, re.MULTILINE))
+    assert "click" in imported and not imported & unwanted
+
+
+def test_a_reader_may_close_the_pipe_early(folder, trained):
+    path = save(folder, [HEADER, *orders()[1:] * 100])
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([PROGRAM, "predict", trained, path], **pipes) as process:
+        assert process.stdout.readline().startswith(b"prediction,")
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+def test_letters_that_the_output_cannot_encode_are_spelled_out(folder):
+    path = save(folder, "体重,y\n" + "1,a\n2,b\n" * 6)
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert b"\\u4f53" in subprocess.check_output([PROGRAM, "inspect", path], env=environment)
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("pre", "plain,predict"),
+        ("predict m.onnx rows.csv --ke", "plain,--keep"),
+        ("inspect rows.csv --task r", "plain,regression"),
+        ("predict mo", "file,mo"),
+        ("tune da", "file,da"),
+    ],
+)
+def test_shell_completion(typed, offered):
+    environment = {
+        "_AUTOML_ELM_COMPLETE": "bash_complete",
+        "COMP_WORDS": f"automl-elm {typed}",
+        "COMP_CWORD": str(len(typed.split())),
+    }
+    assert run(env=environment, prog_name="automl-elm").stdout.split() == [offered]
+
+
+def test_a_mistyped_command_gets_the_nearest():
+    result = run("predcit")
+    assert result.exit_code == 2 and "Did you mean 'predict'?" in result.stderr

@@ -1,0 +1,92 @@
+"""The target, and the columns that steer validation."""
+
+import numpy as np
+import pytest
+
+from automl_elm.errors import InputError
+from tests.table.samples import kinds, read, save
+
+X = np.random.default_rng(0).normal(size=60).round(3).tolist()
+
+
+def table(folder, labels, **others):
+    columns = {name: np.resize(np.array(cells, object), 60) for name, cells in others.items()}
+    return save(folder, {"x": X, **columns, "y": np.resize(np.array(labels, object), 60)})
+
+
+@pytest.mark.parametrize(
+    ("header", "target"), [("a,Label,b", "Label"), ("class,TARGET,b", "TARGET"), ("a,b,c", "c")]
+)
+def test_the_default_target(header, target, tmp_path):
+    assert read(save(tmp_path, header + "\n" + "1,2,3\n4,5,6\n" * 9))[0].target == target
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes", "are_integers", "positive"),
+    [
+        (["true", "false"], ["false", "true"], False, "true"),
+        (["01", "02", "02"], ["01", "02"], False, "01"),
+        (["-1", "7", "-1"], ["-1", "7"], True, "7"),
+        (["-1", "+1"], ["-1", "+1"], False, "+1"),
+        (["1.0", "0.0", "1.0"], ["0.0", "1.0"], False, "1.0"),
+        (["10", "9", "2"], ["2", "9", "10"], True, None),
+        ([">50K", "<=50K", "<=50K"], ["<=50K", ">50K"], False, ">50K"),
+        (["Cat", " cat", "Cat", "Dog"], ["Cat", "Dog"], False, "Dog"),
+        (["Aa", "AA", "aa"], ["AA", "Aa", "aa"], False, None),
+        (["0.5", "1.5"], [], False, None),
+        (list(range(20)), [], False, None),
+    ],
+)
+def test_labels_stay_as_spelled(labels, classes, are_integers, positive, tmp_path):
+    dataset, _ = read(table(tmp_path, labels))
+    assert (dataset.classes, dataset.integer_labels) == (classes, are_integers)
+    assert dataset.positive == (positive and classes.index(positive))
+
+
+def test_the_task_can_be_named(tmp_path):
+    assert read(table(tmp_path, [1, 2, 3]), task="regression")[0].y[:3].tolist() == [1, 2, 3]
+    classes = read(table(tmp_path, ["0.50", "1.25"]), task="classification")[0].classes
+    assert classes == ["0.50", "1.25"]
+
+
+def test_rows_without_a_target_are_left_out_and_counted(tmp_path):
+    dataset, notices = read(table(tmp_path, [1.5, 2.5, "", "NA", 3.5, 4.5]))
+    assert dataset.values["x"].tolist() == [x for i, x in enumerate(X) if i % 6 not in (2, 3)]
+    assert "Left out 20 rows without a target, first on line 4." in notices
+
+
+def test_a_few_words_in_a_number_target_are_named(tmp_path):
+    dataset, notices = read(table(tmp_path, [*np.arange(30) / 4, "pending", *np.arange(29) / 3]))
+    assert (dataset.task, dataset.n_rows) == ("regression", 59)
+    assert "'pending' (line 32). Those rows are left out" in notices
+
+
+def test_validation_columns(tmp_path):
+    days = ["2020-01-03", "2020-01-01", "2020-01-02"]
+    path = table(tmp_path, ["a", "b"], shop=["007", "7", "", "007"], day=days, w=[1, 2.5, 1, 1, 0])
+    dataset, notices = read(path, group="shop", order_by="day", weight="w", positive="A")
+    assert kinds(dataset) == {"x": "number", "day": "date"}
+    assert dataset.weights[:4].tolist() == [1, 2.5, 1, 1] and "12 rows of weight 0" in notices
+    assert dataset.order[:3].argsort().tolist() == [1, 2, 0]
+    assert dataset.groups[0] == dataset.groups[3] != dataset.groups[1]
+    assert (dataset.groups == dataset.groups[2]).sum() == 1
+    assert dataset.positive == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"weight": "signed"}, r"numbers of 0 or more, but hold '-1' \(line 3\)"),
+        ({"weight": "gappy"}, "numbers of 0 or more"),
+        ({"order_by": "gappy"}, "--order-by needs a number or a date in every row"),
+        ({"group": "same"}, "has one group"),
+        ({"group": "y", "target": "y"}, "the target cannot also"),
+        ({"positive": "cats"}, "Did you mean 'cat'"),
+        ({"positive": "1", "target": "x"}, "--positive needs classes"),
+        ({"task": "regression"}, "must hold numbers"),
+    ],
+)
+def test_a_column_that_cannot_play_its_role_is_refused(options, message, tmp_path):
+    path = table(tmp_path, ["cat", "dog"], signed=[1, -1], gappy=[1, 2, ""], same=["s"])
+    with pytest.raises(InputError, match=message):
+        read(path, **options)
