@@ -13,7 +13,7 @@ from automl_elm.metrics import METRICS
 from automl_elm.online_file import OnlineFile
 from automl_elm.runtime.metadata import ModelInfo
 from automl_elm.runtime.model import CHUNK_ROWS, Model
-from automl_elm.runtime.overlap import row_filter, trained_share
+from automl_elm.runtime.overlap import row_filter
 from automl_elm.table.limits import MIN_ROWS
 from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import LabelledRows, Values, Words
@@ -60,7 +60,7 @@ def update(
     rows = parent.labelled(data, options or TableOptions(), notify)
     origin = os.fspath(data) if is_path(data) else "The table"
     _refuse_repeats(parent.info, rows, origin, address)
-    if (share := trained_share(parent.info.provenance.get("row_filters", []), rows)) >= 0.05:
+    if (share := parent.info.trained_share(rows)) >= 0.05:
         notify(
             f"About {share:.0%} of the rows in {origin} equal rows that the model has learned. "
             "Unless they are new observations, they now count twice."

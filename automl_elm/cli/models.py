@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from automl_elm.cli.output import notify, number, say, say_json, say_table
-from automl_elm.cli.table_options import reading_options
+from automl_elm.cli.table_options import FILE, reading_options
 from automl_elm.errors import InputError
 from automl_elm.tracking.names import CHALLENGER, CHAMPION, model_name, name_and_version
 
@@ -30,6 +30,12 @@ def command() -> None:
 
     VERSION is a number, an alias or `latest`. NAME@ALIAS, NAME/3 and models:/ addresses
     work in place of NAME VERSION.
+
+    \b
+    Examples:
+      automl-elm models compare sales-total last-week.csv
+      automl-elm models promote sales-total --data last-week.csv
+      automl-elm models rollback sales-total
     """
 
 
@@ -77,7 +83,7 @@ def show(name: str, version: str | None, as_json: bool) -> None:
         "score": score
         + (f" (95% interval {' to '.join(map(number, interval))})" if interval else ""),
         "family": facts["family"],
-        "params": _pairs(facts["params"]),
+        **_settings(facts["params"]),
         "file": f"{facts['bytes']:,} bytes" + ", with encoded training rows" * facts["stores_rows"],
         "data": f"{facts['n_rows']:,} rows, hash {facts['data_hash']}",
         "libraries": _pairs(facts["versions"]),
@@ -93,7 +99,7 @@ def show(name: str, version: str | None, as_json: bool) -> None:
 
 @command.command()
 @click.argument("name")
-@click.argument("data")
+@click.argument("data", type=FILE)
 @click.argument("versions", nargs=-1, metavar="[VERSION]...")
 @_metric
 @reading_options
@@ -128,7 +134,9 @@ def compare(
 @command.command()
 @click.argument("name")
 @_version
-@click.option("--data", metavar="FILE", help="Refuse a version that is clearly worse on this.")
+@click.option(
+    "--data", type=FILE, metavar="FILE", help="Refuse a version that is clearly worse on this."
+)
 @click.option("--force", is_flag=True, help="Promote even if it breaks callers or is worse.")
 @_metric
 @reading_options
@@ -268,6 +276,11 @@ def _say_change(change: "Change", as_json: bool) -> None:
 
 def _aliases(version: dict[str, Any]) -> str:
     return " ".join(f"@{alias}" for alias in version["aliases"])
+
+
+def _settings(params: dict[str, Any]) -> dict[str, str]:
+    members = {f"member {k}": _pairs(m) for k, m in enumerate(params.get("members", []), 1)}
+    return members or {"params": _pairs(params)}
 
 
 def _pairs(values: dict[str, Any]) -> str:

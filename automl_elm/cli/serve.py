@@ -8,13 +8,14 @@ from pathlib import Path
 import click
 
 from automl_elm.cli.output import notify, say
+from automl_elm.cli.table_options import FILE
 from automl_elm.errors import InputError
 
 _EXTRA = ("starlette", "uvicorn", "orjson", "prometheus_client")
 
 
 @click.command("serve")
-@click.argument("model")
+@click.argument("model", type=FILE)
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 for any."
@@ -43,7 +44,8 @@ def command(
     in AUTOML_ELM_API_KEY, callers must send it; an address beyond loopback needs one.
 
     \b
-    Example:
+    Examples:
+      automl-elm serve penguins-species-v1.onnx
       automl-elm serve models:/penguins-species@champion
     """
     if missing := [name for name in _EXTRA if not find_spec(name)]:

@@ -17,6 +17,11 @@ def command(experiment: str | None, run: str | None, port: int | None) -> None:
 
     Starts the UI on this machine only, and prints links to the latest search. If
     MLFLOW_TRACKING_URI names a server, the links lead there and nothing is started.
+
+    \b
+    Examples:
+      automl-elm ui
+      automl-elm ui --experiment churn --port 5001
     """
     from automl_elm.tracking.location import Store
     from automl_elm.tracking.ui import pages, running_ui

@@ -7,13 +7,13 @@ from typing import Any
 import click
 
 from automl_elm.cli.output import notify, number, say, say_json
-from automl_elm.cli.table_options import reading_options
+from automl_elm.cli.table_options import FILE, reading_options
 from automl_elm.table.options import TableOptions
 
 
 @click.command("update")
-@click.argument("model")
-@click.argument("data")
+@click.argument("model", type=FILE)
+@click.argument("data", type=FILE)
 @click.option(
     "--forget",
     type=float,
@@ -21,7 +21,7 @@ from automl_elm.table.options import TableOptions
     metavar="SHARE",
     help="Earlier rows lose this share of their weight, such as 0.1.  [default: 0]",
 )
-@click.option("--out", metavar="FILE.onnx", help="[default: NAME-vVERSION.onnx]")
+@click.option("--out", type=FILE, metavar="FILE.onnx", help="[default: NAME-vVERSION.onnx]")
 @click.option("--name", metavar="MODEL", help="To register under.  [default: MODEL's name]")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @reading_options
@@ -40,7 +40,8 @@ def command(
     rows, with the target. The result is registered as a challenger.
 
     \b
-    Example:
+    Examples:
+      automl-elm update sales-total-v1.onnx this-week.csv --forget 0.1
       automl-elm update models:/sales-total/latest this-week.csv
     """
     from automl_elm.tracking.helper import warm_up

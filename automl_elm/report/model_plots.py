@@ -29,23 +29,24 @@ _SMALLEST_GROUP = 10
 
 def class_plots(answers: Answers, classes: Sequence[str]) -> Iterator[tuple[str, str]]:
     yield "confusion", _confusion(answers, classes)
+    stated, happened = answers.probabilities, answers.truth[:, None] == np.arange(len(classes))
+    weights, name = np.repeat(answers.weights, len(classes)), "a class"
     if len(classes) == 2:
         k = 1 if answers.positive is None else answers.positive
-        stated, happened = answers.probabilities[:, k], answers.truth == k
-        titles = f"probability given to {shortened(classes[k], 24)}", "how often it was true"
-    else:
-        stated = answers.probabilities.max(axis=1)
-        happened = answers.probabilities.argmax(axis=1) == answers.truth
-        titles = "probability of the likeliest class", "how often it was right"
-    if points := _group_means(stated, happened, answers.weights):
+        stated, happened, weights = stated[:, k], happened[:, k], answers.weights
+        name = shortened(classes[k], 24)
+    stated, happened = stated.ravel(), happened.ravel()
+    if points := _group_means(stated, happened, weights, _tenths(stated)):
+        titles = f"probability given to {name}", "how often it was true"
         yield "calibration", _calibration(points, titles, [0.0, 1.0])
 
 
 def number_plots(answers: Answers) -> Iterator[tuple[str, str]]:
     residuals = answers.truth - answers.predicted
     yield "residuals", _histogram(residuals)
-    if points := _group_means(answers.predicted, answers.truth, answers.weights):
-        yield "residual-spread", _spread(answers.predicted, residuals)
+    groups = _groups(answers.predicted)
+    if points := _group_means(answers.predicted, answers.truth, answers.weights, groups):
+        yield "residual-spread", _spread(answers.predicted, residuals, groups)
         reach = [value for point in points for value in point]
         yield "calibration", _calibration(points, ("mean prediction", "mean truth"), reach)
 
@@ -104,10 +105,19 @@ def _groups(by: np.ndarray) -> list[np.ndarray]:
     return np.array_split(np.argsort(by), count) if count > 1 else []
 
 
-def _group_means(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> list[tuple[float, float]]:
-    shares = [
-        (rows, weights[rows] / total) for rows in _groups(x) if (total := weights[rows].sum())
-    ]
+def _tenths(probabilities: np.ndarray) -> list[np.ndarray]:
+    """Rows by tenths of probability. A tenth with few rows joins the next."""
+    order, cuts = np.argsort(probabilities), [0]
+    for cut in np.searchsorted(probabilities[order], np.arange(1, 10) / 10):
+        if min(cut - cuts[-1], len(order) - cut) >= _SMALLEST_GROUP:
+            cuts.append(cut)
+    return np.split(order, cuts[1:]) if len(order) >= _SMALLEST_GROUP else []
+
+
+def _group_means(
+    x: np.ndarray, y: np.ndarray, weights: np.ndarray, groups: list[np.ndarray]
+) -> list[tuple[float, float]]:
+    shares = [(rows, weights[rows] / total) for rows in groups if (total := weights[rows].sum())]
     return [(float(x[rows] @ share), float(y[rows] @ share)) for rows, share in shares]
 
 
@@ -119,7 +129,7 @@ def _calibration(
     chart.line(points, ACCENT)
     for point in points:
         chart.dot(point, ACCENT)
-    return chart.svg({"equally large groups of rows": ACCENT, "ideal": MUTED})
+    return chart.svg({"groups of rows": ACCENT, "ideal": MUTED})
 
 
 def _histogram(residuals: np.ndarray) -> str:
@@ -138,8 +148,7 @@ def _histogram(residuals: np.ndarray) -> str:
     return chart.svg()
 
 
-def _spread(predicted: np.ndarray, residuals: np.ndarray) -> str:
-    groups = _groups(predicted)
+def _spread(predicted: np.ndarray, residuals: np.ndarray, groups: list[np.ndarray]) -> str:
     centres = [float(predicted[rows].mean()) for rows in groups]
     levels = [np.quantile(residuals[rows], [0.1, 0.25, 0.5, 0.75, 0.9]) for rows in groups]
     curves = [list(zip(centres, curve, strict=True)) for curve in np.transpose(levels).tolist()]

@@ -35,6 +35,7 @@ def build_report(
         model_plots["importance"] = importance_plot(importance, importance_metric(info.task).name)
     page = _template().render(
         info=info,
+        members=info.params.get("members"),
         metric=metric,
         shown_scores=list(dict.fromkeys([metric.name, "accuracy" if info.classes else "r2"])),
         leaders=_leaders(ranked(records)),

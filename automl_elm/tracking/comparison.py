@@ -12,7 +12,6 @@ from automl_elm.errors import InputError, Notify
 from automl_elm.metrics import Answers, Metric, choose_metric
 from automl_elm.runtime.metadata import ModelInfo
 from automl_elm.runtime.model import Model
-from automl_elm.runtime.overlap import trained_share
 from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import LabelledRows
 
@@ -91,7 +90,7 @@ def compare(
                 "Remove the rows that lack a target or a weight."
             )
         answers = _judged_like(answers, model.info, baseline, first.info)
-        share = _trained_on_share(model.info, rows)
+        share = model.info.trained_share(rows)
         if share:
             how_many = "these rows" if share > 0.99 else f"about {share:.0%} of these rows"
             notify(f"Version {number} was trained on {how_many}, which flatters its score.")
@@ -133,12 +132,6 @@ def _judged_like(answers: Answers, own: ModelInfo, baseline: Answers, first: Mod
     label = None if first.positive is None else first.classes[first.positive]
     positive = own.classes.index(label) if label in own.classes else None
     return replace(answers, weights=baseline.weights, positive=positive)
-
-
-def _trained_on_share(info: ModelInfo, rows: LabelledRows) -> float:
-    if rows.data_hash == info.provenance.get("data_hash"):
-        return 1.0
-    return round(trained_share(info.provenance.get("row_filters", []), rows), 2)
 
 
 def _latency_ms(model: Model, rows: LabelledRows) -> float:

@@ -3,7 +3,6 @@
 import json
 import os
 import socket
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -35,20 +34,15 @@ def pages(store: Store, experiment: str | None, run_id: str | None) -> dict[str,
         trials = f"tags.`{tags.PARENT}` = '{run_id}'"
         best = client.search_runs(
             [experiment_id],
-            f"{trials} and attributes.status = 'FINISHED'",
+            # A blend has no L, activation or C, and MLflow would draw it at their maxima.
+            f"{trials} and attributes.status = 'FINISHED' and params.family != 'blend'",
             max_results=_COMPARED_TRIALS,
             order_by=["metrics.loss ASC"],
         )
+        order = {"searchFilter": trials, "orderByKey": "metrics.`loss`", "orderByAsc": True}
+        view = _saved_view(client, search, order, _columns(best))
     runs = f"experiments/{experiment_id}/runs"
-    found = {
-        "Leaderboard": ui_page(
-            runs,
-            searchFilter=trials,
-            orderByKey="metrics.`loss`",
-            orderByAsc="true",
-            selectedColumns=",".join(_columns(best)),
-        )
-    }
+    found = {"Leaderboard": ui_page(runs, **view)}
     if len(best) > 1:
         found["Best trials"] = ui_page(
             "compare-runs",
@@ -58,8 +52,22 @@ def pages(store: Store, experiment: str | None, run_id: str | None) -> dict[str,
     return found | {"Report": ui_page(f"{runs}/{run_id}/artifacts/report.html")}
 
 
+def _saved_view(
+    client: MlflowClient, search: Run, order: dict[str, object], columns: list[str]
+) -> dict[str, str]:
+    """The query of a link. It can choose columns only through a view, which is a tag."""
+    key, view = f"leaderboard-{search.info.run_id}", order | {"selectedColumns": columns}
+    try:
+        client.set_experiment_tag(
+            search.info.experiment_id, f"mlflow.sharedViewState.{key}", json.dumps(view)
+        )
+    except MlflowException:  # a user who may only read
+        return {name: str(value) for name, value in order.items()} | {"orderByAsc": "true"}
+    return {"viewStateShareKey": key}
+
+
 def _columns(best: list[Run]) -> list[str]:
-    scores = dict.fromkeys(key for run in best for key in run.data.metrics)
+    scores = sorted({key for run in best for key in run.data.metrics} - {"loss", "fit_seconds"})
     metrics = [f"metrics.`{key}`" for key in scores if not key.startswith("path_")]
     return metrics + [f"params.`{key}`" for key in ("family", "L", "activation", "C")]
 
@@ -94,11 +102,15 @@ def running_ui(store: Store, port: int | None) -> Iterator[tuple[str, psutil.Pop
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # nine processes for language models
         "MLFLOW_LOGGING_LEVEL": "WARNING",
     }
-    server = psutil.Popen(command, env=os.environ | settings, stdout=subprocess.DEVNULL)
+    log = store.own_folder / "ui.log"  # MLflow prints long tracebacks for harmless requests
+    with explained(store):
+        log.parent.mkdir(parents=True, exist_ok=True)
+        with log.open("wb") as output:
+            server = psutil.Popen(command, env=os.environ | settings, stdout=output, stderr=output)
     try:
         while not _answers(port):
             if server.poll() is not None:
-                raise InputError("The MLflow UI did not start. Its message is above.")
+                raise InputError(f"The MLflow UI did not start. Its message is in {log}.")
             time.sleep(0.1)
         yield f"http://{_HOST}:{port}", server
     finally:

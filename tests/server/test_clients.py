@@ -1,7 +1,6 @@
 """The clients in serving/, which run the bare file."""
 
 import json
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +12,7 @@ import pytest
 from automl_elm.runtime.model import Model
 from automl_elm.table.dataset import load_dataset
 from automl_elm.table.options import TableOptions
+from tests.programs import required
 from tests.support import PENGUINS, small_model
 
 SERVING = Path(__file__).parents[2] / "serving"
@@ -35,8 +35,7 @@ def expected(request):
 
 @pytest.fixture(scope="module")
 def node_client():
-    if not shutil.which("node"):
-        pytest.skip("node is not installed")
+    required("node")
     folder = SERVING / "node"
     if not (folder / "node_modules" / "onnxruntime-node").exists():
         subprocess.run(["npm", "install", "--no-audit", "--no-fund"], cwd=folder, check=True)

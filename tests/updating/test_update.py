@@ -83,7 +83,7 @@ def test_a_recipe_that_can_be_updated_is_fitted_as_the_search_scored_it():
     for name, value in variations():
         recipe = replace(SMALL, **{name: value})
         if can_update(recipe):
-            online, scored = (fit(recipe, rows)(x) for fit in (fit_online, methods.fit))
+            online, scored = (fit(recipe, rows).scores(x) for fit in (fit_online, methods.fit))
             np.testing.assert_allclose(online, scored, atol=1e-4, err_msg=name)
         else:
             refused.add(name)
