@@ -1,6 +1,7 @@
 """What the benchmarks share: their folders, and the time and memory of a command."""
 
 import contextlib
+import json
 import subprocess
 import time
 from dataclasses import dataclass
@@ -43,3 +44,10 @@ def run_measured(command, **options):
     if process.returncode:
         raise RuntimeError(f"{command} failed:\n{stderr}")
     return Measured(stdout, time.perf_counter() - started, peak)
+
+
+def save(name, results):
+    """Print the results and keep them in `results/<name>.json`."""
+    text = json.dumps(results, indent=1) + "\n"
+    (RESULTS / f"{name}.json").write_text(text)
+    print(text, end="")

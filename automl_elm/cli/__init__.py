@@ -1,5 +1,7 @@
 """The command line: each module parses, calls one job and prints."""
 
+import atexit
+import gc
 import importlib
 import io
 import sys
@@ -49,5 +51,6 @@ def main() -> None:
     Tab completion in bash (or zsh_source, fish_source):
       eval "$(_AUTOML_ELM_COMPLETE=bash_source automl-elm)"
     """
+    atexit.register(gc.freeze)  # a last collection among so many modules takes 0.2 s
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack some of a table's letters
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -19,6 +19,7 @@ class Shape:
     held_out: int = 0
     n_costs: int = 1  # values of C that are swept
     n_sizes: int = 1  # values of L
+    n_flags: int = 0  # those of the d inputs that are 0 or 1
 
 
 @dataclass(frozen=True)

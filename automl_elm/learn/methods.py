@@ -73,13 +73,13 @@ def shares_work_between_folds(recipe: Recipe, n_rows: int) -> bool:
 
 
 def predict_cost(recipe: Recipe, shape: Shape) -> Cost:
-    shape = replace(shape, d=shape.d + min(recipe.steps * shape.d, MOST_RAMPS))
+    shape = replace(shape, d=shape.d + min(recipe.steps * (shape.d - shape.n_flags), MOST_RAMPS))
     solving = METHODS[recipe.solver].cost(recipe, shape)
     return solving if recipe.metric == "none" else solving + cost.metric_cost(recipe, shape)
 
 
 def path(job: Job) -> Iterator[Step]:
-    """The recipe's fits on the job's rows: first the steps that change the inputs, then a solver."""
+    """The recipe's fits on the job's rows: first the changes to the inputs, then a solver."""
     recipe, changes = job.recipe, list[Transform]()
     costs = dict(zip(job.values("C"), job.values("C"), strict=True))
     if recipe.level_means and job.rows.levels:

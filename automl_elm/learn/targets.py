@@ -70,7 +70,7 @@ class Warp:
 
 @dataclass(frozen=True)
 class Line:
-    """The calibrator for numbers: undoes the warp, then the bias that shrinking and warping leave."""
+    """The calibrator for numbers: undoes the warp, then the bias left by shrinking and warping."""
 
     warp: Warp
     slope: float

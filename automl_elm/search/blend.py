@@ -34,7 +34,7 @@ class Rules:
 
 
 def shortlist(candidates: list[Candidate]) -> list[Candidate]:
-    """The best trials, with a handicap on each further one of an entry: unlike models blend best."""
+    """The best trials, with a handicap on each further one of an entry: unlike ones blend best."""
     seen, handicapped = Counter[str](), []
     for rank, candidate in enumerate(sorted(candidates, key=lambda c: (c.loss, c.index))):
         handicapped.append((min(rank, 30) + 3 * seen[candidate.name], rank, candidate))

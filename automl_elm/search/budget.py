@@ -5,7 +5,7 @@ import statistics
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from automl_elm.learn.cost import Cost
 from automl_elm.search.plan import Plan
@@ -15,6 +15,7 @@ from automl_elm.search.spec import Spec
 _TRIAL_SHARE = 0.22  # of the whole time, for one trial
 _FEWEST_ROWS = 200
 _FEWEST_NODES = 16
+_FEWEST_STEPS = 18
 # Below this many nodes (rows in a solve, for an exact kernel), fewer rows cost less accuracy.
 _ENOUGH_NODES = {"kernel": 1000, "grown": 300}
 
@@ -35,8 +36,8 @@ class Budget:
 
     @property
     def slowness(self) -> float:
-        """How much slower than predicted this machine has been, if at all."""
-        return math.exp(max(0.0, statistics.median(self._slowness[None] or [0.0])))
+        """For work other than trials, which varies between machines less than matrix products."""
+        return math.exp(max(0.0, statistics.median(self._slowness[None] or [0.0])) / 2)
 
     def left(self) -> float:
         """Seconds until the workers must be done."""
@@ -65,7 +66,9 @@ class Budget:
             if fits_memory and self.expected(spec, timed.trial_cost(problem, plan)) <= seconds:
                 return spec
             fewer_nodes = n_nodes > enough and not (stops_itself and fits_memory)
-            if not fewer_nodes and n_rows > max(_FEWEST_ROWS, 3 * problem.n_classes):
+            if fits_memory and _is_mostly_metric(spec, problem, plan):
+                spec = spec.changed(metric_steps=int(spec.recipe.metric_steps * 0.8))
+            elif not fewer_nodes and n_rows > max(_FEWEST_ROWS, 3 * problem.n_classes):
                 spec = with_rows(spec, int(n_rows * 0.75))
             elif n_nodes > _FEWEST_NODES and (fewer_nodes or spec.recipe.solver != "kernel"):
                 spec = with_nodes(spec, int(n_nodes * 0.85))
@@ -83,12 +86,20 @@ class Budget:
         return with_rows(spec, n_rows)
 
 
+def _is_mostly_metric(spec: Spec, problem: Problem, plan: Plan) -> bool:
+    """On a wide table, fewer rows would hardly save time."""
+    if spec.recipe.metric == "none" or spec.recipe.metric_steps < _FEWEST_STEPS:
+        return False
+    rest = spec.changed(metric_steps=0).trial_cost(problem, plan)
+    return 2 * rest.seconds < spec.trial_cost(problem, plan).seconds
+
+
 def _kind(spec: Spec) -> tuple[str, str]:
     return spec.recipe.solver, spec.recipe.metric
 
 
 def with_rows(spec: Spec, n_rows: int) -> Spec:
-    return replace(spec, params={**spec.params, "rows": n_rows})
+    return spec.changed(rows=n_rows)
 
 
 def with_nodes(spec: Spec, most: int) -> Spec:

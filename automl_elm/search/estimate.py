@@ -28,7 +28,9 @@ class Growth:
 
     def factor(self, flattery: float) -> float:
         """Curves flatten and a blend's is flatter, so only part of the trend is carried on."""
-        return float(np.clip(self.ratio * flattery, 0.5, 1) ** (0.75 * np.clip(self.doublings, 0, 1)))
+        return float(
+            np.clip(self.ratio * flattery, 0.5, 1) ** (0.75 * np.clip(self.doublings, 0, 1))
+        )
 
 
 def estimate(

@@ -29,6 +29,7 @@ class Finals:
         self.context, self.standings, self.budget = context, standings, budget
         self.models: dict[int, Fitted | None] = {}  # by index; None while being fitted
         self.is_hurried = False  # the user has interrupted the search
+        self.wants_curve = not context.plan.looks_ahead  # later rows may differ from earlier ones
         self._halved: dict[int, Outcome | None] = {}  # a trial again, on half its rows
 
     def seconds_owed(self) -> float:
@@ -37,7 +38,7 @@ class Finals:
         specs = (outcomes[index].spec for index in self._waiting())
         cut = (budget.cut_refit(spec, problem, budget.trial_seconds) for spec in specs)
         fits = sum(budget.expected(spec, spec.fit_cost(problem, len(problem))) for spec in cut)
-        has_curve = len(outcomes) >= _CURVE_AFTER and self._members()
+        has_curve = self.wants_curve and len(outcomes) >= _CURVE_AFTER and self._members()
         return fits + (_CURVE_SHARE * outcomes[self._members()[0]].seconds if has_curve else 0)
 
     def next_task(self, n_workers: int) -> Task | None:
@@ -88,12 +89,13 @@ class Finals:
             self.standings.withdraw(index)
 
     def _curve(self, index: int) -> Task | None:
-        """Later rows may differ from earlier ones, so nothing is carried on to them."""
         outcome, plan, left = self.standings.outcomes[index], self.context.plan, self._left()
         seconds = _CURVE_SHARE * outcome.seconds
-        if index in self._halved or plan.looks_ahead or seconds > 1.3 * left:
+        if index in self._halved or not self.wants_curve or seconds > 1.3 * left:
             return None
         self._halved[index] = None
-        spec = with_rows(outcome.spec, max(1, min(outcome.spec["rows"], len(plan.folds[0].train)) // 2))
+        spec = with_rows(
+            outcome.spec, max(1, min(outcome.spec["rows"], len(plan.folds[0].train)) // 2)
+        )
         keep = partial(self._halved.__setitem__, index)
         return Task((trial.run, spec, Limits(deadline=left)), keep, seconds)

@@ -18,10 +18,12 @@ from automl_elm.search.proposer import Proposer, Ticket
 from automl_elm.search.spec import Spec
 from automl_elm.search.standings import Standings
 from automl_elm.search.trial import Context, Fitted, Limits, Outcome
-from automl_elm.search.workers import WorkerLost, Workers
+from automl_elm.search.workers import Pool, WorkerLost
 
 _GAIN = 0.002  # a smaller share of the loss does not count as an improvement
+_LUCK = 4  # nor does the log-likelihood that the best of some fifty equal trials gains by chance
 _TRIALS_WITHOUT_GAIN = 12
+_REFIT_SHARE = 0.4  # of a trial's time. A dearer final fit is left out if need be: it gains little.
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Search:
         proposer: Proposer,
         standings: Standings,
         budget: Budget,
-        workers: Workers,
+        workers: Pool,
         log: TrialLog,
         hooks: Hooks,
     ) -> None:
@@ -93,7 +95,9 @@ class Search:
             return task is not None
         # Without a clock, trial k sees just the trials up to k − jobs, however they are timed.
         up_to = index - self.workers.count if self.budget.deadline is None else math.inf
-        if up_to < math.inf and any(at not in self.standings.outcomes for at in range(int(up_to) + 1)):
+        if up_to < math.inf and any(
+            at not in self.standings.outcomes for at in range(int(up_to) + 1)
+        ):
             return False
         if not self._start_trial(index, up_to):
             self.ending = "time"
@@ -116,15 +120,17 @@ class Search:
         spare, is_first = self._spare_seconds(), not self._running and not standings.table().choice
         if spare <= 0 and (not is_first or len(self._tickets) > 10):
             return False
+        # Near the end a somewhat smaller trial is still worth running, but a tiny one is not.
+        least_seconds = 0.02 if is_first else budget.trial_seconds / 2
+        seconds = min(budget.trial_seconds, max(spare / (1 + _REFIT_SHARE), least_seconds))
         earlier = [self._tickets[at] for at in range(index)]
         for ticket in self.proposer.proposals(index, earlier, standings.results(up_to)):
             spec = self._within_limits(ticket.spec, up_to)
-            seconds = min(budget.trial_seconds, max(spare / 2, 0.02) if is_first else math.inf)
             spec = budget.cut_trial(spec, self.problem, self.plan, seconds)
             # A growing model ends when told to, so it only needs the time for a useful size.
             least = with_nodes(spec, 200) if spec.method.grows else spec
             needed = budget.expected(spec, least.trial_cost(self.problem, self.plan))
-            refit_share = trial.refit_share(least, self.context)
+            refit_share = min(_REFIT_SHARE, trial.refit_share(least, self.context))
             if is_first or needed * (1 + refit_share) <= spare:
                 break
         else:
@@ -197,10 +203,13 @@ class Search:
         self.log.append(logged)
         self.standings.add(index, outcome)
         self.hooks.on_trial(logged)
-        if (choice := self.standings.table().choice) and choice.loss < self._gained[0] * (
-            1 - _GAIN
-        ):
+        choice = self.standings.table().choice
+        if choice and choice.loss + self._least_gain(choice.loss) < self._gained[0]:
             self._gained = choice.loss, len(self.standings.outcomes), time.perf_counter()
+
+    def _least_gain(self, loss: float) -> float:
+        by_chance = _LUCK / len(self.plan.scored) * (1 if self.problem.n_classes else loss)
+        return max(_GAIN * loss, by_chance)
 
     def _measured(self, outcome: Outcome, model: Fitted) -> Outcome:
         footprint, recipe = self.hooks.measure(outcome), outcome.spec.recipe

@@ -32,7 +32,7 @@ class Plan:
 
     @cached_property
     def parts(self) -> np.ndarray:
-        """For each scored row, a part. What is fitted to predictions is judged on the other parts."""
+        """Each scored row's part. What is fitted to predictions is judged on the other parts."""
         return np.unique(self.groups[self.scored], return_inverse=True)[1] % _PARTS
 
     def describe(self) -> str:

@@ -17,6 +17,7 @@ from optuna.distributions import (
     IntDistribution,
 )
 
+from automl_elm.learn.methods import stores_rows
 from automl_elm.learn.recipe import Recipe
 from automl_elm.search.problem import Problem
 from automl_elm.search.record import Params
@@ -47,7 +48,7 @@ class Proposer:
     def __init__(self, space: Space, problem: Problem, seed: int) -> None:
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         self.entries = {name: _suited(entry, problem) for name, entry in space.entries.items()}
-        self.starts, self.seed = _every_family_first(space), seed
+        self.starts, self.seed, self.n_rows = _every_family_first(space), seed, len(problem)
 
     def proposals(
         self, index: int, earlier: Sequence[Ticket], results: Sequence[Result]
@@ -105,6 +106,8 @@ class Proposer:
             own = [r for r in results if r.spec.name == name]
             history = [(_inside(entry, result.spec.params), result.loss) for result in own]
             params |= _ask(entry.sampler, open_, history, random)
+        if "L" in params and stores_rows(Spec(name, params).recipe):  # a node for each row at most
+            params["L"] = min(int(params["L"]), self.n_rows)
         sweep = {key: _neighbours(key, entry, params, steps) for key, steps in entry.sweep.items()}
         # Grown models gain from being averaged over seeds. The rest share theirs, and their caches.
         grows = Spec(name, params).method.grows

@@ -39,6 +39,9 @@ class Spec:
     def largest_size(self) -> int:
         return max(self.sweep.get("L", [self.recipe.L]))
 
+    def changed(self, **params: Any) -> "Spec":
+        return replace(self, params={**self.params, **params})
+
     def at(self, point: Point) -> "Spec":
         """The single model at one point of the sweep."""
         return Spec(self.name, {**self.params, **point})
@@ -54,7 +57,9 @@ class Spec:
     def shape(self, problem: Problem, n_rows: int, held_out: int = 0) -> Shape:
         d = sum(problem.blocks[name].shape[1] for name in self.block_names(problem))
         n_costs, n_sizes = (len(self.sweep.get(name, [0])) for name in ("C", "L"))
-        return Shape(min(n_rows, self["rows"]), d, problem.n_outputs, held_out, n_costs, n_sizes)
+        n_flags = problem.blocks["flags"].shape[1] if "flags" in problem.blocks else 0
+        n_rows = min(n_rows, self["rows"])
+        return Shape(n_rows, d, problem.n_outputs, held_out, n_costs, n_sizes, n_flags)
 
     def fit_cost(self, problem: Problem, n_rows: int, held_out: int = 0) -> Cost:
         shape = self.shape(problem, n_rows, held_out)

@@ -34,9 +34,7 @@ class Member:
         return self.head.emit(self.model.predictor.emit(x.cast(dtype)))
 
 
-def recalibrated(
-    judge: Judge, mixed: np.ndarray, n_members: int
-) -> tuple[np.ndarray, Head | None]:
+def recalibrated(judge: Judge, mixed: np.ndarray, n_members: int) -> tuple[np.ndarray, Head | None]:
     """A mean of calibrated probabilities is too unsure, so a blend is calibrated once more."""
     if n_members == 1 or not judge.n_classes:
         return mixed, None

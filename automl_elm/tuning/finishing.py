@@ -88,7 +88,9 @@ def _export(search: Search, exporter: Exporter, template: ModelInfo, shares: Sha
     winner, judge = Winner.of(members, _mixed(standings, shares), search.context), standings.judge
     answers, groups = judge.fair_answers(winner.predictions), search.plan.groups[search.plan.scored]
     seen, candidates = judge.metric.score(answers), standings.table().candidates
-    fair = estimate(judge, groups, candidates, shares, standings.rules, seen, search.finals.growth())
+    fair = estimate(
+        judge, groups, candidates, shares, standings.rules, seen, search.finals.growth()
+    )
     described = [{"model": m.spec.name, "share": m.share, **m.spec.params} for m in members]
     info = replace(
         template,

@@ -49,13 +49,13 @@ def score_on_test_file(table, answers_file):
     return {"loss": float(-np.log(likelihood.clip(1e-7, 1)).mean())}
 
 
-def run(contender, table):
+def run(contender, table, options=()):
     """`contender` is a name and its seconds, such as `elm-10` or `flaml-60`, or `lightgbm`."""
     name, _, seconds = contender.partition("-")
     with tempfile.TemporaryDirectory() as folder:
         answers = Path(folder) / "answers.csv"
         if name == "elm":
-            result = _run_product(table, seconds, answers)
+            result = _run_product(table, ["--time", seconds, *options], answers)
         else:
             result = _run_peer(name, table, seconds or "0", answers)
         return score_on_test_file(table, answers) | result
@@ -69,10 +69,10 @@ def _run_peer(name, table, seconds, answers):
     return {"seconds": round(fitted_at - started, 2), "megabytes": measured.megabytes}
 
 
-def _run_product(table, seconds, answers):
+def _run_product(table, options, answers):
     """Each run starts in an empty folder, so it pays for creating the MLflow store."""
     source, folder = TABLES[table], answers.parent
-    options = ["--target", source.target_name, "--task", source.task, "--time", seconds, "--json"]
+    options = ["--target", source.target_name, "--task", source.task, "--json", *options]
     measured = run_measured([PRODUCT, "tune", DATA / f"{table}-train.csv", *options], cwd=folder)
     summary = json.loads(measured.stdout)
     model = folder / summary["model_path"]

@@ -40,10 +40,10 @@ def test_the_summary_names_the_winner_and_what_to_do_next():
 def test_without_stored_rows_no_array_is_as_long_as_the_table():
     def holds_rows(summary):
         tensors = onnx.load(summary.model_path).graph.initializer
-        return any(307 in tensor.dims for tensor in tensors)
+        return any(283 in tensor.dims for tensor in tensors)
 
-    assert holds_rows(tune(houses(307), family="kernel", trials=1))
-    free = tune(houses(307), stored_rows=False, trials=6)
+    assert holds_rows(tune(houses(283), family="kernel", trials=1))
+    free = tune(houses(283), stored_rows=False, trials=6)
     assert not free.stores_rows
     assert not holds_rows(free)
 
