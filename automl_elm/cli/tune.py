@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from automl_elm.cli.output import notify, number, say, say_json, say_table
-from automl_elm.cli.table_options import table_options
+from automl_elm.cli.table_options import FILE, table_options
 
 if TYPE_CHECKING:
     from automl_elm.tuning.summary import Summary
@@ -24,7 +24,7 @@ _ENDINGS = {
 
 
 @click.command("tune")
-@click.argument("data")
+@click.argument("data", type=FILE)
 @click.option(
     "--metric",
     metavar="NAME",
@@ -51,6 +51,7 @@ _ENDINGS = {
 )
 @click.option(
     "--space",
+    type=FILE,
     default="default",
     metavar="NAME|FILE",
     help="default, fast, thorough, literature, or a YAML file.",
@@ -67,9 +68,12 @@ _ENDINGS = {
 @click.option("--max-size", metavar="SIZE", help="Of the ONNX file, such as 500KB.")
 @click.option("--max-latency", metavar="TIME", help="For one row in ONNX Runtime, such as 50us.")
 @click.option(
-    "--test", metavar="FILE", help="Rows to score the winner on. They are never trained on."
+    "--test",
+    type=FILE,
+    metavar="FILE",
+    help="Rows to score the winner on. They are never trained on.",
 )
-@click.option("--out", metavar="FILE.onnx", help="[default: <name>-v<version>.onnx]")
+@click.option("--out", type=FILE, metavar="FILE.onnx", help="[default: <name>-v<version>.onnx]")
 @click.option("--name", metavar="MODEL", help="In the registry. [default: <file stem>-<target>]")
 @click.option(
     "--experiment", default="automl-elm", metavar="NAME", show_default=True, help="In MLflow."
@@ -151,5 +155,6 @@ def _say_stages(summary: "Summary") -> None:
         f"Rows:    {summary.n_rows:,} read, {summary.n_rows_searched:,} in the search, "
         f"{summary.n_rows_fitted:,} in the final fit"
     )
-    if summary.sample_score is not None and summary.n_rows_fitted > summary.n_rows_searched:
-        say(f"Sample:  {summary.metric} {number(summary.sample_score)} before the final fit")
+    if summary.streaming_scores and summary.n_rows_fitted > summary.n_rows_searched:
+        before, after = map(number, summary.streaming_scores)
+        say(f"         The added rows took {summary.metric} from {before} to {after}.")

@@ -36,7 +36,7 @@ _DOUBT = 2  # standard errors by which a streamed model may trail before it is g
 @dataclass(frozen=True)
 class Streamed:
     n_rows: int  # in the table, that can be learned from
-    sample_score: float | None = None  # of the sample's winner, on the untouched rows
+    scores: tuple[float, float] | None = None  # on the untouched rows: before, and after
 
 
 @dataclass(frozen=True)
@@ -88,8 +88,11 @@ class Streamer:
             finals.models[index] = model
         search.context, search.plan = context, context.plan
         search.standings, search.finals = standings, finals
-        sample_score = judge.metrics(mix(choice.winner, before))[judge.metric.name]
-        return Streamed(n_rows if is_complete else self.whole.n_rows, sample_score)
+        after = {index: outcome.predictions for index, outcome in standings.outcomes.items()}
+        old, new = (
+            judge.metrics(mix(choice.winner, each))[judge.metric.name] for each in (before, after)
+        )
+        return Streamed(n_rows if is_complete else self.whole.n_rows, (old, new))
 
     def _member(self, search: Search, index: int) -> _Member:
         outcome, model = search.standings.outcomes[index], search.finals.models[index]

@@ -14,13 +14,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from automl_elm.learn.gram import Gram
+from automl_elm.learn.gram import Gram, accumulate
 from automl_elm.learn.job import Predictor, Rows, blocks
 from automl_elm.learn.logistic import LogLoss
 from automl_elm.learn.maps import Layer
 from automl_elm.learn.network import Average, Chain, Network, Transform
 from automl_elm.learn.ridge import solve_ridge
 
+_BLOCK_ROWS = 512  # the columns of a wide layer stay in the cache
 _LEAST_CURVATURE = 1e-4  # between classes, where the typical one is 1
 
 
@@ -66,7 +67,7 @@ def with_networks(model: Predictor, networks: list[Network]) -> Predictor:
 class Slopes:
     gram: Gram  # G, and g in the place of HᵀT
     between_classes: np.ndarray  # M, not yet divided by its typical size
-    gram_seconds: float = 0.0
+    gram_seconds: float = 0.0  # what G cost beyond the rest
 
     @classmethod
     def empty(cls, output: OutputLayer) -> "Slopes":
@@ -91,13 +92,14 @@ class Slopes:
 def slopes_of(output: OutputLayer, rows: Rows, share: float = 1.0) -> Slopes:
     """G comes from the leading `share` of the rows, and is scaled up to stand for all."""
     slopes, beta = Slopes.empty(output), output.beta.astype(output.dtype)
-    n_leading, curvature = math.ceil(share * len(rows)), Gram.empty(len(beta), 0)
-    for block in blocks(len(rows)) if len(rows) else []:
-        part = rows.take(block)
-        h = output.columns(part.x)
+
+    def visit(part: Rows) -> tuple[np.ndarray, np.ndarray | None]:
+        """Add the rows to g and M. Returns their columns, and their weights in G."""
+        started, h = time.perf_counter(), output.columns(part.x)
         if output.is_logistic:
             loss = LogLoss(part, beta.T @ h.T)
-            residuals, weights = loss.residuals().T, loss.curvature()
+            residuals = loss.residuals().T
+            weights = np.maximum(loss.curvature(), 1e-12)  # tinier products are subnormal, and slow
             if beta.shape[1] > 1:
                 weighted = loss.probabilities.astype(float) * loss.weights
                 slopes.between_classes += np.diag(weighted.sum(axis=1))
@@ -106,14 +108,22 @@ def slopes_of(output: OutputLayer, rows: Rows, share: float = 1.0) -> Slopes:
             residuals = (part.targets - h @ beta) * part.weights_or_ones[:, None]
             weights = part.weights
         slopes.gram.ht += h.T @ residuals
-        if (n := n_leading - block.start) > 0:
-            started = time.perf_counter()
-            # Products of tinier weights are subnormal, and slow.
-            weights = None if weights is None else np.maximum(weights[:n], 1e-12)
-            curvature.add_block(h[:n], part.targets[:n, :0], weights)
-            slopes.gram_seconds += time.perf_counter() - started
-    curvature.hh *= len(rows) / max(n_leading, 1)
-    slopes.gram.hh, slopes.gram.n_rows = curvature.hh, len(rows)
+        slopes.gram_seconds -= time.perf_counter() - started
+        return h, weights
+
+    def rooted(positions: np.ndarray) -> np.ndarray:
+        """One visit serves both sums, since computing the columns is dear."""
+        h, weights = visit(rows.take(positions))
+        return h if weights is None else np.multiply(h, np.sqrt(weights)[:, None], out=h)
+
+    started, n_leading = time.perf_counter(), math.ceil(share * len(rows))
+    leading = Rows(np.arange(n_leading), np.empty((n_leading, 0), np.float32))
+    slopes.gram.hh = accumulate(rooted, leading).hh
+    slopes.gram.hh *= len(rows) / n_leading
+    for start in range(n_leading, len(rows), _BLOCK_ROWS):
+        visit(rows.take(slice(start, start + _BLOCK_ROWS)))
+    slopes.gram.n_rows = len(rows)
+    slopes.gram_seconds += time.perf_counter() - started
     return slopes
 
 

@@ -44,8 +44,7 @@ def publish(
         tracker.log_files(report)
         low, high = info.score_interval
         scores = {"score": info.score, "score_low": low, "score_high": high}
-        others = {"test_score": test_score, "sample_score": streamed.sample_score}
-        scores |= {key: score for key, score in others.items() if score is not None}
+        scores |= {} if test_score is None else {"test_score": test_score}
         version = tracker.register(finished.content, name, scores)
         if not settings.out:
             ending = f"v{version}" if version else "unregistered"
@@ -61,7 +60,7 @@ def publish(
         score=info.score,
         score_interval=info.score_interval,
         test_score=test_score,
-        sample_score=streamed.sample_score,
+        streaming_scores=streamed.scores,
         family=info.family,
         params=info.params,
         stores_rows=info.stores_rows,

@@ -18,7 +18,7 @@ class Summary:
     score: float  # expected on new rows, in the metric's own units
     score_interval: tuple[float, float]  # approximately 95%
     test_score: float | None
-    sample_score: float | None  # on the same rows as `score`, before all rows were streamed
+    streaming_scores: tuple[float, float] | None  # before and after the rows beyond a sample
     family: str  # or "blend"
     params: dict[str, Any]
     stores_rows: bool
