@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from automl_elm.graph import Value
 from automl_elm.learn.job import blocks
 from automl_elm.learn.threads import shares, spread
 
+_MEASURED_ROWS = 10_000
 _FARTHEST = 1e6  # new inputs are clipped at so many times the reach of the training rows
 
 
@@ -65,42 +65,59 @@ class Scaling:
     unit: np.ndarray  # (d,)
     limit: float
 
+    @classmethod
+    def of(cls, x: np.ndarray, order: np.ndarray, groups: np.ndarray | None) -> "Scaling":
+        """To mean 0 and variance 1 on the leading rows of a shuffled `order`.
+
+        Columns with one number in `groups` share a unit. Without groups, all are only centred.
+        """
+        low, high = (
+            bound.astype(np.float64) for bound in spread(lambda f: f(x, 0), [np.min, np.max])
+        )
+        middle, half = low / 2 + high / 2, high / 2 - low / 2
+        half[half <= 1e-15 * np.abs(middle)] = 0
+        sample, sums = order[:_MEASURED_ROWS], np.zeros((2, x.shape[1]))
+        for block in blocks(len(sample), 512):
+            within_one = (x[sample[block]] - middle) / np.where(half, half, np.inf)  # no overflow
+            sums += within_one.sum(axis=0), np.einsum("ij,ij->j", within_one, within_one)
+        mean, square = sums / len(sample)
+        unit = np.ones(len(half))
+        if groups is not None:
+            # The two extremes alone give a variance of 2/n, though the sample may lack them.
+            spreads, shared = half * np.sqrt(np.maximum(square - mean**2, 2 / len(order))), 0 * unit
+            np.maximum.at(shared, groups, spreads)
+            unit = np.where(shared[groups] > 0, shared[groups], np.maximum(np.abs(middle), 1))
+        return cls(middle + mean * half, unit, _FARTHEST * max(1, (half / unit).max()))
+
     def __call__(self, x: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
-            return np.clip((x - self.centre) / self.unit, -self.limit, self.limit)
+            z = x - self.centre
+            z /= self.unit
+        return z.clip(-self.limit, self.limit, out=z)
 
     def emit(self, x: Value) -> Value:
         return ((x - self.centre) / self.unit).op("Max", -self.limit).op("Min", self.limit)
 
 
-def standardised(
-    x: np.ndarray, order: np.ndarray, dtype: DTypeLike, groups: np.ndarray | None
-) -> tuple[Scaling, np.ndarray]:
-    """The rows in `order`, centred and scaled, with no other copy of the array on the way.
+@dataclass(frozen=True)
+class ScaledRows:
+    """Reads like `scaling(x[order])`, and computes only the rows that are asked for."""
 
-    Columns with one number in `groups` share a unit. Without groups, all are only centred.
-    """
-    z, parts = np.empty((len(order), x.shape[1]), dtype), shares(len(order), 20_000)
-    low, high = (bound.astype(np.float64) for bound in spread(lambda f: f(x, 0), [np.min, np.max]))
-    # First into [−1, 1], where no square overflows and float32 loses nothing to an offset.
-    middle, half = low / 2 + high / 2, high / 2 - low / 2
-    is_constant = half <= 1e-15 * np.abs(middle)
-    half[is_constant] = np.inf
+    x: np.ndarray
+    order: np.ndarray
+    scaling: Scaling
+    dtype: np.dtype
 
-    def fill(part: slice) -> np.ndarray:
-        sums = np.zeros((2, x.shape[1]))
-        for block in blocks(part.stop - part.start, 1024):
-            z[part][block] = scaled = (x.take(order[part][block], axis=0) - middle) / half
-            sums += np.ones(len(scaled)) @ scaled, np.einsum("ij,ij->j", scaled, scaled)
-        return sums
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), self.x.shape[1]
 
-    mean, square = np.sum(spread(fill, parts), axis=0) / len(order)
-    half[is_constant] = 0
-    unit = np.ones(len(half))
-    if groups is not None:
-        shared = np.zeros(len(half))
-        np.maximum.at(shared, groups, half * np.sqrt(np.maximum(square - mean**2, 0)))
-        unit = np.where(shared[groups] > 0, shared[groups], np.maximum(np.abs(middle), 1))
-    z -= mean.astype(dtype)
-    z *= (half / unit).astype(dtype)
-    return Scaling(middle + mean * half, unit, _FARTHEST * max(1, (half / unit).max())), z
+    def __len__(self) -> int:
+        return len(self.order)
+
+    def __getitem__(self, index: np.ndarray | slice) -> np.ndarray:
+        positions = self.order[index]
+        z = np.empty((len(positions), self.x.shape[1]), self.dtype)
+        for block in blocks(len(z), 512):
+            z[block] = self.scaling(self.x[positions[block]])
+        return z

@@ -55,7 +55,7 @@ class Estimator(Convertible, BaseEstimator):
     random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        vars(self).pop("_state", None)
+        self.__dict__.pop("_state", None)
         given = self._checked(X, y, sample_weight, is_first=True, classes=None)
         request = self._request(given)
         fitted = Fitted(request, given)

@@ -21,6 +21,7 @@ from automl_elm.learn.twin.bounds import BOUND_LOSSES
 
 _MAPS = ("additive", "rbf", "nystrom", "reduced")
 _KERNEL_MAPS = ("nystrom", "reduced")
+_WORDS: dict[str, Iterable[str]] = {"activation": ACTIVATIONS, "kernel": POWERS, **FIELD_WORDS}
 
 
 class _Family(Estimator):
@@ -28,7 +29,7 @@ class _Family(Estimator):
 
     def _plain_request(self) -> Request:
         params, kind = self.get_params(), self._kind()
-        words = {"activation": ACTIVATIONS, "kernel": POWERS, **FIELD_WORDS, **self._words}
+        words = {**_WORDS, **self._words}
         fields = {}
         for name, value in params.items():
             if name in words and not (isinstance(value, str) and value in words[name]):
@@ -163,7 +164,7 @@ class ELMRegressor(Regressor, _ELM):
 
 @dataclass(repr=False, eq=False)
 class KernelELMClassifier(Classifier, _Kernel):
-    """Kernel ridge on class indicators: exact, or on `n_hidden` landmarks. It holds training rows."""
+    """Kernel ridge on class indicators: exact or on `n_hidden` landmarks. Holds training rows."""
 
 
 @dataclass(repr=False, eq=False)

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import psutil
@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from automl_elm.errors import InputError
 from automl_elm.estimators import least_squares
-from automl_elm.estimators.arrays import Arrays, distinct_rows, standardised
+from automl_elm.estimators.arrays import Arrays, ScaledRows, Scaling, distinct_rows
 from automl_elm.estimators.held_out import Scored, sample_of, score_by_folds, scored
 from automl_elm.graph import Value
 from automl_elm.learn import methods
@@ -44,6 +44,9 @@ class Request:
 
 
 class Fitted:
+    model: Predictor
+    _held_out: Scored
+
     def __init__(self, request: Request, given: Arrays) -> None:
         self.recipe, self.class_weights = request.recipe, request.class_weights
         self.sums: least_squares.Sums | None = None
@@ -157,11 +160,12 @@ class Fitted:
         is_single: bool,
     ) -> np.ndarray:
         """Returns the scaled inputs. The two parts of a complex input share a unit."""
-        d, dtype = given.x.shape[1], np.float32 if is_single else np.float64
+        d, dtype = given.x.shape[1], np.dtype(np.float32 if is_single else np.float64)
         groups = np.arange(d) % (d // 2 if self.recipe.complex_inputs else d)
-        self.scaling, z = standardised(
-            given.x, order, dtype, groups if request.standardize else None
-        )
+        self.scaling = Scaling.of(given.x, order, groups if request.standardize else None)
+        z = cast(np.ndarray, ScaledRows(given.x, order, self.scaling, dtype))
+        if (self.recipe.solver, self.recipe.map) != ("ridge", "additive"):
+            z = z[:]  # only the plain ELM reads nothing but blocks, and so needs no copy of x
         if request.gamma is not None:
             rate = request.gamma ** (1 / POWERS[self.recipe.activation])
             self.recipe = replace(self.recipe, scale=rate * np.sqrt(2) * total_spread(z))
@@ -170,7 +174,7 @@ class Fitted:
             self.centre = np.average(y, axis=0, weights=copies)
             if self.recipe.solver == "robust":
                 self.centre = np.median(y, axis=0)
-            self.unit = standardised(y, np.arange(len(y)), float, np.arange(y.shape[1]))[0].unit
+            self.unit = Scaling.of(given.y, order, np.arange(y.shape[1])).unit
         return z
 
     def _rows(self, z: np.ndarray, y: np.ndarray, copies: np.ndarray) -> Rows:
@@ -186,7 +190,6 @@ class Fitted:
         solves: list[tuple[int, bool]] = []
         job = Job(self.recipe, rows, rows.x[:0], iterated=lambda *solve: solves.append(solve))
         held_out: Scored | None = None
-        self.model: Predictor
         if chooses_cost:
             self.sums, cost = least_squares.first_sums_with_best_cost(job, copies)
             self.recipe = replace(self.recipe, C=cost)
@@ -221,6 +224,6 @@ class Fitted:
     def _calibrate(self, rows: Rows, held_out: Scored) -> None:
         assert rows.labels is not None
         self._class_totals += np.bincount(rows.labels, rows.weights_or_ones, rows.n_classes)
-        self._held_out: Scored = held_out
+        self._held_out = held_out
         kind = methods.METHODS[self.recipe.solver].class_scores
         self.calibrator = held_out.calibrator(kind, self._class_totals)

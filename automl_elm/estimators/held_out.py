@@ -12,7 +12,6 @@ from automl_elm.learn.pruning.solver import pool_size
 SAMPLE_ROWS = 2000
 _N_FOLDS = 3
 _ENOUGH_ROWS = 500  # no further fold is fitted once so many rows have been scored
-_ROWS_PER_WEIGHT = 12  # from here on, a model scores its own rows hardly better than new ones
 
 
 @dataclass(frozen=True)
@@ -66,12 +65,17 @@ def scored(rows: Rows, scores: np.ndarray) -> Scored:
     return Scored(scores, rows.labels, rows.weights_or_ones.astype(np.float64))
 
 
+def is_plenty(n_rows: float, n_weights: int) -> bool:
+    """Whether a model scores its own rows hardly better than new ones."""
+    return n_rows >= 12 * n_weights
+
+
 def score_by_folds(model: Predictor, job: Job, copies: np.ndarray) -> Scored:
     """For a solver with no leave-one-out shortcut. A row's copies are dealt out among the folds."""
     rows, recipe, weights = job.rows, job.recipe, job.rows.weights_or_ones
     assert rows.labels is not None
     n_nodes = pool_size(recipe) if recipe.solver == "pruned" else recipe.L
-    if np.count_nonzero(weights) >= _ROWS_PER_WEIGHT * (n_nodes + rows.x.shape[1] * recipe.direct):
+    if is_plenty((weights > 0).sum(), n_nodes + rows.x.shape[1] * recipe.direct):
         sample = rows.take(sample_of(rows))
         return scored(sample, model.scores(sample.x))
     whole, first = np.maximum(copies, 1) // 1, rows.labels.argsort(kind="stable").argsort()

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from automl_elm.estimators.held_out import Scored, sample_of, scored
+from automl_elm.estimators.held_out import Scored, is_plenty, sample_of, scored
 from automl_elm.learn.gram import Gram, accumulate
 from automl_elm.learn.job import Job, Predictor, Rows
 from automl_elm.learn.leave_one_out import leave_one_out_errors, ridge_leave_one_out
@@ -14,6 +14,7 @@ from automl_elm.learn.network import Network
 from automl_elm.learn.pseudo_inverse import Triangle
 from automl_elm.learn.recipe import Recipe
 from automl_elm.learn.ridge import solve_ridge, trusted_grams
+from automl_elm.learn.threads import blas_threads
 from automl_elm.learn.twin.bounds import mean_of_square_bounds
 from automl_elm.learn.twin.classes import sides_of_sums, solve_planes, split_by_class
 from automl_elm.learn.twin.rules import Planes
@@ -55,7 +56,8 @@ def first_sums_with_best_cost(job: Job, copies: np.ndarray) -> tuple[Sums, float
         importance = importance * totals / np.bincount(rows.labels[at], importance)[rows.labels[at]]
     for dtype in (rows.x.dtype, np.float64):
         gram = accumulate(layer, rows, dtype=dtype)
-        errors = leave_one_out_errors(gram, AUTO_COSTS, sample, shares, importance)
+        with blas_threads(layer.width):
+            errors = leave_one_out_errors(gram, AUTO_COSTS, sample, shares, importance)
         cost = AUTO_COSTS[int(errors.argmin())]
         if dtype == np.float64 or gram.outweighs_float32_rounding(1 / cost):
             break
@@ -80,10 +82,9 @@ class _Ridge:
     def solve(self, job: Job, copies: np.ndarray) -> tuple[Predictor, Scored | None]:
         recipe, ridge = job.recipe, 1 / job.recipe.C
         if recipe.solver == "twin":
-            return Network.of(
-                self.layer, mean_of_square_bounds(self.gram, ridge, recipe.push)
-            ), None
-        if not job.rows.n_classes:
+            beta = mean_of_square_bounds(self.gram, ridge, recipe.push)
+            return Network.of(self.layer, beta), None
+        if not job.rows.n_classes or is_plenty(len(job.rows), self.layer.width):
             return Network.of(self.layer, solve_ridge(self.gram, ridge)), None
         sample, shares = _hidden_sample(self.layer, job.rows, sample_of(job.rows), copies)
         beta, scores = ridge_leave_one_out(self.gram, ridge, sample, shares)

@@ -6,9 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
-from automl_elm.learn.job import BLOCK_ROWS, Rows, blocks
+from automl_elm.learn.job import BLOCK_ROWS, Rows
 from automl_elm.learn.linalg import cholesky
-from automl_elm.learn.threads import shares, spread
+from automl_elm.learn.syrk import add_upper_product, mirror_upper
+from automl_elm.learn.threads import shares, spread, spread_in_turn
+
+_WIDE_BLOCK_ROWS = 384
+_RUN_ROWS = 12_000  # float32 sums so many rows with little more error than a block has
 
 
 @dataclass
@@ -23,13 +27,13 @@ class Gram:
 
     def add_block(self, h: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> None:
         """Multiplies in the dtype of `h` and sums in float64."""
-        targets = targets.astype(h.dtype, copy=False)
-        if weights is not None:
-            root = np.sqrt(weights).astype(h.dtype)[:, None]
-            h, targets = h * root, targets * root
-        self.hh += h.T @ h
-        self.ht += h.T @ targets
-        self.n_rows += len(h)
+        h, targets = _rooted(h, targets, weights)
+        self.include(Gram(h.T @ h, h.T @ targets, len(h)))
+
+    def include(self, other: "Gram") -> None:
+        self.hh += other.hh
+        self.ht += other.ht
+        self.n_rows += other.n_rows
 
     def __add__(self, other: "Gram") -> "Gram":
         return Gram(self.hh + other.hh, self.ht + other.ht, self.n_rows + other.n_rows)
@@ -52,25 +56,45 @@ class Gram:
         return True
 
 
+def _rooted(
+    h: np.ndarray, targets: np.ndarray, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows whose plain products are the weighted ones."""
+    targets = targets.astype(h.dtype, copy=False)
+    if weights is None:
+        return h, targets
+    root = np.sqrt(weights).astype(h.dtype)[:, None]
+    return h * root, targets * root
+
+
 def accumulate(
     features: Callable[[np.ndarray], np.ndarray],
     rows: Rows,
     check: Callable[[], None] = lambda: None,
     dtype: DTypeLike | None = None,
 ) -> Gram:
-    width = features(rows.x[:0]).shape[1]
+    """Multiplies in the features' dtype, or in `dtype`, and adds up runs of rows in float64."""
+    no_rows = features(rows.x[:0])
+    width, dtype = no_rows.shape[1], dtype or no_rows.dtype
+    total = Gram.empty(width, rows.targets.shape[1])
 
-    def sum_up(share: Rows) -> Gram:
-        gram = Gram.empty(width, rows.targets.shape[1])
-        for block in blocks(len(share)):
+    def sum_up(run: slice) -> Gram:
+        sums = Gram(np.zeros_like(total.hh, dtype), np.zeros_like(total.ht), run.stop - run.start)
+        size = BLOCK_ROWS if width < 400 else _WIDE_BLOCK_ROWS
+        for start in range(run.start, run.stop, size):
             check()
-            part = share.take(block)
-            h = features(part.x)
-            gram.add_block(h.astype(dtype or h.dtype, copy=False), part.targets, part.weights)
-        return gram
+            part = rows.take(slice(start, min(start + size, run.stop)))
+            h, targets = _rooted(
+                features(part.x).astype(dtype, copy=False), part.targets, part.weights
+            )
+            add_upper_product(sums.hh, h)
+            sums.ht += h.T @ targets
+            del h  # so that the next block takes its place in the cache
+        return sums
 
-    total, *others = spread(sum_up, [rows.take(share) for share in shares(len(rows), 512)])
-    return sum(others, total)
+    spread_in_turn(sum_up, shares(len(rows), 512, _RUN_ROWS), total.include)
+    mirror_upper(total.hh)
+    return total
 
 
 def gram_of(h: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> Gram:
@@ -81,7 +105,7 @@ def gram_of(h: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> G
 def trusted_columns(
     features: Callable[[np.ndarray], np.ndarray], parts: Sequence[Rows], ridge: float
 ) -> tuple[list[np.ndarray], list[Gram]]:
-    """Each part's columns and Gram, in float64 if so small a ridge would magnify float32's error."""
+    """Each part's columns and Gram, in float64 if the ridge is too small for float32."""
     columns = spread(features, [part.x for part in parts])
     while True:
         grams = [gram_of(h, p.targets, p.weights) for h, p in zip(columns, parts, strict=True)]

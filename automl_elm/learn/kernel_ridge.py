@@ -15,7 +15,6 @@ from automl_elm.learn.kernels import KernelNodes
 from automl_elm.learn.linalg import cholesky, invert_triangle, solve
 from automl_elm.learn.maps import Layer, kernel_nodes
 from automl_elm.learn.network import Network
-from automl_elm.learn.threads import blas_threads
 
 
 def kernel_path(job: Job) -> Iterator[Step]:
@@ -66,8 +65,7 @@ def kernel_factors(job: Job, nodes: KernelNodes, rows: Rows) -> Iterator[np.ndar
         if matrix is None or matrix.dtype != dtype:
             matrix = nodes.upper_triangle(dtype, job.recipe.bias)
         try:
-            with blas_threads():
-                factor = cholesky(matrix, ridge, keep=cost != costs[-1])
+            factor = cholesky(matrix, ridge, keep=cost != costs[-1])
         except np.linalg.LinAlgError:
             factor = cholesky(nodes.upper_triangle(np.dtype(float), job.recipe.bias), ridge, False)
         yield factor

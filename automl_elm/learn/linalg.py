@@ -3,12 +3,15 @@
 import numpy as np
 from scipy.linalg import get_lapack_funcs
 
+from automl_elm.learn.threads import blas_threads
+
 
 def cholesky(matrix: np.ndarray, ridge: float | np.ndarray = 0.0, keep: bool = True) -> np.ndarray:
     """The factor of `matrix + ridge·I`. Reads the upper triangle of a C-ordered matrix."""
     work = (matrix.copy() if keep else matrix).T
     work[np.diag_indices(len(work))] += ridge
-    factor, failed_at = get_lapack_funcs("potrf", [work])(work, lower=1, overwrite_a=1)
+    with blas_threads(len(work)):
+        factor, failed_at = get_lapack_funcs("potrf", [work])(work, lower=1, overwrite_a=1)
     if failed_at:
         raise np.linalg.LinAlgError("the system is singular; lower C")
     return factor

@@ -115,13 +115,17 @@ class Layer:
         return concat(direct + ([self.nodes.emit(x)] if self.nodes.width else []))
 
 
+def _evenly_spaced(x: np.ndarray) -> np.ndarray:
+    return x[:: len(x) // 4096 + 1]
+
+
 def total_spread(x: np.ndarray) -> float:
-    """The root of the inputs' summed variances, from some thousands of evenly spaced rows."""
-    return float(np.sqrt(x[:: len(x) // 4096 + 1].var(axis=0, dtype=np.float64).sum())) or 1.0
+    """The root of the inputs' summed variances, from some thousands of rows."""
+    return float(np.sqrt(_evenly_spaced(x).var(axis=0, dtype=np.float64).sum())) or 1.0
 
 
 def _additive(recipe: Recipe, x: np.ndarray, random: np.random.Generator) -> Layer:
-    draws = random.standard_normal((recipe.L, x.shape[1] + 1)).T
+    x, draws = _evenly_spaced(x), random.standard_normal((recipe.L, x.shape[1] + 1)).T
     weights = draws[1:] * (recipe.scale / total_spread(x))
     offsets = draws[0] * max(1.0, recipe.scale) - x.mean(axis=0, dtype=np.float64) @ weights
     return Layer(AdditiveNodes(weights.astype(x.dtype), offsets.astype(x.dtype), recipe.activation))

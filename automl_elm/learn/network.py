@@ -9,6 +9,8 @@ from automl_elm.graph import Value
 from automl_elm.learn.job import Predictor, blocks
 from automl_elm.learn.maps import Layer
 
+_LARGEST_IN_FLOAT32 = 1e4  # rounding moves a score by some 1e-7 times the weights' norm
+
 
 @dataclass(frozen=True)
 class Network:
@@ -29,6 +31,8 @@ class Network:
         return self.layer.nodes.stores_rows
 
     def scores(self, x: np.ndarray) -> np.ndarray:
+        if x.dtype == np.float32 and np.linalg.norm(self.beta, axis=0).max() > _LARGEST_IN_FLOAT32:
+            return self.scores(x.astype(np.float64)).astype(x.dtype)
         beta = self.beta.astype(x.dtype, copy=False)
         return np.vstack([self.layer(x[block]) @ beta for block in blocks(len(x), 512)])
 

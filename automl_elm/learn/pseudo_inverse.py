@@ -18,7 +18,7 @@ from automl_elm.learn.recipe import Recipe
 
 @dataclass
 class Triangle:
-    """The R of [H, T] = QR. It has the least-squares solutions of the rows, in L + K rows at most."""
+    """The R of [H, T] = QR. It has the rows' least-squares solutions, in L + K rows at most."""
 
     r: np.ndarray
     n_outputs: int
@@ -48,12 +48,10 @@ def pseudo_inverse_path(job: Job) -> Iterator[Step]:
     layer = draw_layer(replace(job.recipe, L=sizes[-1]), job.rows.x)
     triangle = Triangle.empty(layer.width, job.rows.targets.shape[1])
     triangle.add(layer, job.rows, job.check)
-    # The weights can be so large that float32 would score only its own rounding.
-    precise = replace(job, held_out=job.held_out.astype(np.float64))
     for size in sizes:
         job.check()
         beta = triangle.solve(min(layer.n_leading + size, layer.width))
-        yield Step.of({"L": size}, Network.of(layer, beta), precise)
+        yield Step.of({"L": size}, Network.of(layer, beta), job)
 
 
 def pseudo_inverse_cost(recipe: Recipe, shape: Shape) -> Cost:

@@ -9,9 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
+from threading import Event
 from typing import Any, TypeVar
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _n_threads = ContextVar("n_threads", default=1)  # a new thread starts at 1, so nothing nests
 
@@ -37,18 +39,19 @@ def every_core(wanted: bool = True) -> Iterator[None]:
 
 
 @contextmanager
-def blas_threads() -> Iterator[None]:
-    """Hand the threads back to BLAS, for one large call."""
-    if _n_threads.get() == 1:
+def blas_threads(size: int) -> Iterator[None]:
+    """Hand the threads back to BLAS to factor a matrix, if it has rows enough to gain by them."""
+    if _n_threads.get() == 1 or size < 1400:
         yield
     else:
         with _blas().limit(limits=_n_threads.get()):
             yield
 
 
-def shares(n: int, least: int) -> list[slice]:
-    """Equal slices of n rows, one for each thread that would get at least so many."""
+def shares(n: int, least: int, most: int | None = None) -> list[slice]:
+    """Equal slices of n rows, each of `least` to `most` rows, that the threads can share."""
     count = max(1, min(_n_threads.get(), n // least))
+    count *= n // (count * most) + 1 if most else 1
     return [slice(n * at // count, n * (at + 1) // count) for at in range(count)]
 
 
@@ -57,3 +60,21 @@ def spread(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
         return [function(item) for item in items]
     with ThreadPoolExecutor(_n_threads.get()) as pool:
         return list(pool.map(function, items))
+
+
+def spread_in_turn(
+    function: Callable[[Item], Result], items: Sequence[Item], use: Callable[[Result], None]
+) -> None:
+    """Each thread waits for its turn to `use` its result, so that sums repeat exactly."""
+    used = [Event() for _ in items]
+
+    def work(at: int) -> None:
+        try:
+            result = function(items[at])
+            if at:
+                used[at - 1].wait()
+            use(result)
+        finally:
+            used[at].set()
+
+    spread(work, range(len(items)))

@@ -16,7 +16,7 @@ Span = FloatDistribution | IntDistribution
 class SwarmSampler(RandomSampler):
     """Trial k moves the particle of trial k − n_particles, whose velocity is its last step.
 
-    Numbers fly; a category is copied from the particle's or the swarm's best, or now and then drawn.
+    Numbers fly; a category is copied from the particle's or the swarm's best, or else drawn.
     """
 
     def __init__(self, seed: int | None = None, n_particles: int = 10) -> None:

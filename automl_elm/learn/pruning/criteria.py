@@ -32,7 +32,7 @@ def press(ranked: Pool) -> np.ndarray:
 
 
 def _from_errors(formula: Callable[..., np.ndarray]) -> Callable[[Pool], np.ndarray]:
-    """These formulas trust the training error, which holds for up to half as many weights as rows."""
+    """These formulas trust the training error, so they allow half as many weights as rows."""
 
     def criterion(ranked: Pool) -> np.ndarray:
         rows, errors = ranked.job.rows, ranked.errors()

@@ -1,4 +1,4 @@
-"""I-ELM and EI-ELM: each new node is fitted to the residual, and earlier weights stay as they are."""
+"""I-ELM and EI-ELM: each new node is fitted to the residual, and earlier weights stay fixed."""
 
 from collections.abc import Iterator
 from dataclasses import replace

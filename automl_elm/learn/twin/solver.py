@@ -16,6 +16,9 @@ from automl_elm.learn.twin.rules import Planes
 
 def twin_path(job: Job) -> Iterator[Step]:
     job = replace(job, recipe=replace(job.recipe, bias=True))
+    if len(job.rows) < 2:  # a lone row has no neighbours and makes no folds
+        alone = replace(job.recipe, fuzzy=False, smoothness=0.0, select_inputs=False)
+        job = replace(job, recipe=alone)
     for cost, model in zip(job.values("C"), _models(job), strict=True):
         yield Step.of({"C": cost}, model, job)
 
