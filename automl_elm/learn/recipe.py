@@ -28,7 +28,6 @@ class Recipe:
     depth: int = 3
     block: int = 12  # nodes added in a round
     sharpness: float = 0.9  # 0 draws ramps as wide as the data, 1 mostly steps
-    logistic: bool = True  # classes get a logistic output layer
 
     # Solvers that iterate
     tol: float = 1e-3

@@ -66,9 +66,10 @@ def estimate(
             answers = judge.take(outside).answers(again[outside], chooser.fit_favour(again[inside]))
             flattery.append(metric.loss(metric.score(answers)) - plain)
     seen = metric.loss(score)
-    loss = seen + max(0.0, float(np.mean(flattery[1:] or flattery)))
-    loss *= growth.factor(loss / seen) if seen else 1
-    low, high = _interval(loss, np.array(spread[1:] or spread), judge)
+    fair = seen + max(0.0, float(np.mean(flattery[1:] or flattery)))
+    loss = fair * growth.factor(fair / seen) if seen else fair
+    corrections = (fair - seen) + (fair - loss)
+    low, high = _interval(loss, np.array(spread[1:] or spread), corrections, judge)
     ends = sorted([metric.loss(low), metric.loss(high)])
     return Estimate(metric.loss(loss), (ends[0], ends[1]))
 
@@ -91,14 +92,18 @@ def _choose_again(
     return {indices[int(np.argmin(losses))]: 1.0}
 
 
-def _interval(loss: float, resampled: np.ndarray, judge: Judge) -> tuple[float, float]:
+def _interval(
+    loss: float, resampled: np.ndarray, corrections: float, judge: Judge
+) -> tuple[float, float]:
     """Symmetric in the logarithm, as losses are skewed.
 
     Left-out rows vary 1.3 times as much as the whole score does. That margin is kept: it stands
     for the difference between the folds' models and the final one, which no resample shows.
+    The corrections are taken to be as uncertain as they are large.
     """
     largest = float(resampled.max()) or 1.0
-    reach = 1.96 * float((resampled / largest).std()) * largest / loss if loss else 0.0
+    error = float(np.hypot((resampled / largest).std() * largest, corrections))
+    reach = 1.96 * error / loss if loss else 0.0
     low, high = loss * np.exp(-min(reach, 3)), loss * np.exp(min(reach, 3))
     if judge.n_classes:  # no error among n rows still allows a rate of 3/n
         high = max(high, loss + 3 / len(judge.truth))
