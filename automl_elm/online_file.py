@@ -7,8 +7,9 @@ import onnx
 from onnx import numpy_helper
 
 from automl_elm.errors import InputError
-from automl_elm.learn.job import Rows, blocks
+from automl_elm.learn.job import Rows
 from automl_elm.learn.online import tensor_name
+from automl_elm.learn.threads import every_core
 from automl_elm.runtime.metadata import METADATA_KEY, ModelInfo
 from automl_elm.runtime.session import open_session
 from automl_elm.table.rows import LabelledRows
@@ -36,16 +37,18 @@ class OnlineFile:
     def add(self, rows: LabelledRows, n_classes: int, forget: float) -> None:
         """Fade the rows so far by the share `forget`, then add these."""
         state = self.state = replace(self.state, sums=self.state.sums.faded(1 - forget))
+        places = np.arange(rows.n_rows)  # they stand in for the inputs, which the graph encodes
         weights = None if rows.weights is None else rows.weights * state.weight_scale
         if n_classes:
-            targets = Rows.of_classes(np.zeros((0, 0)), rows.y, n_classes).targets
+            new = Rows.of_classes(places, rows.y, n_classes, weights)
         else:
-            targets = (rows.y[:, None] - state.target_centre) / state.target_scale
+            new = Rows(
+                places, (rows.y[:, None] - state.target_centre) / state.target_scale, weights
+            )
         exposed = onnx.ModelProto(graph={"output": [{"name": self._hidden}]})
-        session = open_session(self._model.SerializeToString() + exposed.SerializeToString())
-        for block in blocks(rows.n_rows):
-            (hidden,) = session.run([self._hidden], rows.feeds(block))
-            state.sums.add(hidden, targets[block], None if weights is None else weights[block])
+        session = open_session(self._model.SerializeToString() + exposed.SerializeToString(), 1)
+        with every_core():
+            state.sums.add(lambda at: session.run([self._hidden], rows.feeds(at))[0], new)
 
     def solved(self, info: ModelInfo) -> bytes:
         """The file with the weights that its sums now give, and with this metadata."""

@@ -78,7 +78,7 @@ def _state_of(tensors: Sequence[onnx.TensorProto]) -> UpdateState:
         raise ValueError("the sums do not fit together")
     hh, lower = np.empty((width, width)), np.tri(width, dtype=bool)
     hh[lower] = hh.T[lower] = arrays["hh"]
-    gram = Gram(hh, arrays["ht"].copy(), int(arrays["n_rows"]))
+    gram = Gram(hh, arrays["ht"].copy(), float(arrays["n_rows"]))
     return UpdateState(
         Sums(gram, float(arrays["C"]), bool(arrays["bias"]), arrays.get("whitening")),
         float(arrays["target_centre"]),

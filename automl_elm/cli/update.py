@@ -45,8 +45,10 @@ def command(
       automl-elm update models:/sales-total/latest this-week.csv
     """
     from automl_elm.tracking.helper import warm_up
+    from automl_elm.tracking.location import Store
 
-    warm_up()
+    if not Store.current().database:
+        warm_up()
     from automl_elm.updating import update
 
     options = TableOptions(**reading)

@@ -10,7 +10,7 @@ import numpy as np
 
 from automl_elm.graph import Value
 from automl_elm.graph.builder import Node
-from automl_elm.learn.gram import Gram
+from automl_elm.learn.gram import Gram, accumulate
 from automl_elm.learn.job import Job, Rows
 from automl_elm.learn.maps import draw_layer
 from automl_elm.learn.network import Network
@@ -43,17 +43,27 @@ class Sums:
 
     def faded(self, kept: float) -> "Sums":
         """With the weight of every row so far multiplied by `kept`. The penalty stays."""
-        gram = replace(self.gram, hh=self.gram.hh * kept, ht=self.gram.ht * kept)
-        return replace(self, gram=gram)
+        gram = self.gram
+        return replace(self, gram=Gram(gram.hh * kept, gram.ht * kept, gram.n_rows * kept))
 
-    def add(self, hidden: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> None:
-        h = np.empty((len(hidden), len(self.gram.hh)))
-        h[:, : self.bias] = 1
-        h[:, self.bias :] = hidden
-        if self.whitening is not None:
-            nodes = h[:, -len(self.whitening) :]
-            nodes[:] = nodes @ self.whitening.T
-        self.gram.add_block(h, targets, weights)
+    def add(self, hidden: Callable[[np.ndarray], np.ndarray], rows: Rows) -> None:
+        """`hidden` gives the hidden columns for a block of `rows.x`.
+
+        As in a fit, they are multiplied in their own dtype unless C would magnify its rounding.
+        """
+
+        def columns(block: np.ndarray) -> np.ndarray:
+            h = hidden(block)
+            h = np.hstack([np.ones((len(h), int(self.bias)), h.dtype), h])
+            if self.whitening is not None:
+                nodes = h[:, -len(self.whitening) :]
+                nodes[:] = nodes @ self.whitening.T
+            return h
+
+        added = accumulate(columns, rows)
+        if not (self.gram + added).outweighs_float32_rounding(1 / self.C):
+            added = accumulate(columns, rows, dtype=np.float64)
+        self.gram.include(added)
 
     def solve(self) -> tuple[np.ndarray, np.ndarray]:
         """The weights on the hidden columns, and the intercept."""

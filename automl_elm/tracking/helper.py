@@ -78,9 +78,10 @@ def warm_up() -> None:
 
 
 def new_recorder() -> Performer:
+    """The process from `warm_up`. Without one, a process is worth its start only to load MLflow."""
     if _spare:
         return _spare.pop()
-    return Recorder() if "mlflow" in sys.modules else Helper()  # its import is paid for already
+    return Recorder() if "mlflow" in sys.modules or Store.current().database else Helper()
 
 
 def _send(pipe: IO[bytes], message: object) -> None:

@@ -8,13 +8,15 @@ import onnx
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from sklearn.linear_model import Ridge
 
 import automl_elm
 from automl_elm.cli import main
 from automl_elm.learn import methods
+from automl_elm.learn.gram import Gram
 from automl_elm.learn.job import Rows
 from automl_elm.learn.network import Network
-from automl_elm.learn.online import can_update, fit_online
+from automl_elm.learn.online import Sums, can_update, fit_online
 from automl_elm.online_file import OnlineFile
 from automl_elm.runtime.model import Model
 from automl_elm.tracking.location import Store
@@ -66,6 +68,20 @@ def test_the_weights_equal_a_refit_on_all_rows(changes, n_classes, weighted):
         content = folded(content, part)
     assert_has_weights(content, *trained.refit(pd.concat(parts)))
     onnx.checker.check_model(content, full_check=True)
+
+
+@pytest.mark.parametrize("C", [1.0, 1e7])
+def test_float32_columns_give_the_exact_fit_however_small_the_penalty(C):
+    random = np.random.default_rng(0)
+    x, w = random.normal(size=(3_000, 2)), random.normal(size=(2, 60))
+    hidden, y = np.tanh(x @ w / 3).astype(np.float32), np.sin(x[:, :1] * x[:, 1:])
+    sums = Sums(Gram.empty(60, 1), C, bias=False)
+    for part in np.array_split(np.arange(3_000), 3):
+        sums.add(hidden.__getitem__, Rows(part, y[part]))
+    exact = Ridge(alpha=1 / C, fit_intercept=False, solver="svd").fit(hidden.astype(float), y)
+    np.testing.assert_allclose(
+        hidden @ sums.solve()[0][:, 0], exact.predict(hidden).ravel(), atol=5e-3
+    )
 
 
 def variations():
