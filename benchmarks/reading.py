@@ -10,17 +10,17 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.measure import RESULTS, ROOT, run_measured
+from benchmarks.measure import RESULTS, ROOT, run_measured, save
 
 COMMAND = str(Path(sys.executable).with_name("automl-elm"))
 READ_AND_ENCODE = """
 import sys, time
 from automl_elm.encode.encoder import Encoder
 from automl_elm.table.dataset import load_dataset
-started = time.perf_counter()
+started = time.process_time()
 dataset = load_dataset(sys.argv[1])
 Encoder.fit(dataset).transform(dataset)
-print(time.perf_counter() - started)
+print(time.process_time() - started)
 """
 
 
@@ -96,7 +96,7 @@ def scale(folder):
                 "grown": grown,
                 **dict(zip(("rows", "number columns", "categories"), shape, strict=True)),
                 "file megabytes": round(path.stat().st_size / 1e6),
-                "seconds": round(float(run.stdout), 2),
+                "processor seconds": round(float(run.stdout), 1),
                 "megabytes": run.megabytes,
             }
 
@@ -110,16 +110,15 @@ def predict(folder):
     with (folder / "rows.csv").open("wb") as stream:
         for i in range(10):
             million.write_csv(stream, include_header=i == 0)
-    for out in ("scored.csv", "scored.parquet"):
-        run = run_measured([COMMAND, "predict", "model.onnx", "rows.csv", "--out", out], cwd=folder)
-        scored = (pl.scan_csv if out.endswith("csv") else pl.scan_parquet)(folder / out)
-        yield {
-            "out": out,
-            "rows": scored.select(pl.len()).collect().item(),
-            "file megabytes": round((folder / "rows.csv").stat().st_size / 1e6),
-            "seconds": round(run.seconds, 1),
-            "megabytes": run.megabytes,
-        }
+    run = run_measured(
+        [COMMAND, "predict", "model.onnx", "rows.csv", "--out", "out.csv"], cwd=folder
+    )
+    yield {
+        "rows": pl.scan_csv(folder / "out.csv").select(pl.len()).collect().item(),
+        "file megabytes": round((folder / "rows.csv").stat().st_size / 1e6),
+        "seconds": round(run.seconds, 1),
+        "megabytes": run.megabytes,
+    }
 
 
 def start(folder):
@@ -144,8 +143,7 @@ def main(names):
         if part.__name__ in names or not names:
             with tempfile.TemporaryDirectory() as folder:
                 results[part.__name__] = list(part(Path(folder)))
-            print(*results[part.__name__], sep="\n", flush=True)
-    path.write_text(json.dumps(results, indent=1) + "\n")
+    save("reading", results)
 
 
 if __name__ == "__main__":

@@ -64,5 +64,6 @@ def _aliases(column: Column, level: str, in_other_cases: bool) -> list[str]:
         aliases += [word for word, meaning in BOOLEANS.items() if meaning == level]
     if column.keeps_case or not in_other_cases:
         return aliases
-    cased = [spelling for alias in aliases for spelling in letter_cases(alias)]
-    return [spelling for spelling in cased if fold(spelling) in map(fold, aliases)]
+    cased = dict.fromkeys(spelling for alias in aliases for spelling in letter_cases(alias))
+    folded = set(map(fold, aliases))
+    return [spelling for spelling in cased if fold(spelling) in folded]

@@ -11,7 +11,7 @@ from automl_elm.encode.numbers import NumberEncoder
 from automl_elm.encode.text import TextEncoder
 from automl_elm.graph import Graph, Value, concat
 from automl_elm.graph.serialize import serialize
-from automl_elm.runtime.session import open_session
+from automl_elm.runtime.session import open_session, over_chunks
 from automl_elm.table.rows import Rows, Words
 from automl_elm.table.schema import Schema
 
@@ -100,8 +100,11 @@ class Encoder:
         session = open_session(serialize(graph), threads)
         matrices: dict[str, np.ndarray] = {}
         size = max(256, _BLOCK_CELLS // len(self.schema.columns))
-        for i, feeds in enumerate(rows.blocks(size)):
-            for name, part in zip(blocks, session.run(None, feeds), strict=True):
+        chunks = over_chunks(
+            lambda at: session.run(None, rows.feeds(at)), rows.n_rows, size, threads
+        )
+        for i, parts in enumerate(chunks):
+            for name, part in zip(blocks, parts, strict=True):
                 if name not in matrices:
                     matrices[name] = np.empty((rows.n_rows, part.shape[1]), np.float32)
                 matrices[name][i * size : (i + 1) * size] = part

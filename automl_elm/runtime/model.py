@@ -1,7 +1,7 @@
 """A model file, loaded. The readers of tables are imported on first use: a server needs none."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,7 @@ from automl_elm.errors import InputError, Notify
 from automl_elm.metrics import Answers, metrics_for
 from automl_elm.runtime.drift import Drift, measure_drift
 from automl_elm.runtime.metadata import METADATA_KEY, ModelInfo
-from automl_elm.runtime.session import open_session
+from automl_elm.runtime.session import open_session, over_chunks
 from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import Feeds, LabelledRows
 from automl_elm.table.schema import distinct_names
@@ -58,7 +58,7 @@ class Model:
         if METADATA_KEY not in metadata:
             raise InputError(f"{origin} was not made by automl-elm. Pass a file from `tune`.")
         self.info = ModelInfo.from_json(metadata[METADATA_KEY], origin)
-        self._outputs = ["prediction"]
+        self._threads, self._outputs = threads, ["prediction"]
         self._outputs += ["probabilities"] if self.info.classes else ["lower", "upper"]
         inputs = {entry.name for entry in self._session.get_inputs()}
         outputs = {entry.name for entry in self._session.get_outputs()}
@@ -77,10 +77,12 @@ class Model:
         n_rows = len(next(iter(feeds.values())))
         if n_rows <= CHUNK_ROWS:
             return dict(zip(self._outputs, self._session.run(self._outputs, feeds), strict=True))
-        chunks = [
-            self.run({name: values[start : start + CHUNK_ROWS] for name, values in feeds.items()})
-            for start in range(0, n_rows, CHUNK_ROWS)
-        ]
+        return self._run_chunks(lambda rows: {k: cells[rows] for k, cells in feeds.items()}, n_rows)
+
+    def _run_chunks(self, feeds: Callable[[slice], Feeds], n_rows: int) -> dict[str, np.ndarray]:
+        chunks = list(
+            over_chunks(lambda rows: self.run(feeds(rows)), n_rows, CHUNK_ROWS, self._threads)
+        )
         return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in self._outputs}
 
     def columns(self, outputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -167,8 +169,7 @@ class Model:
         )
 
     def _answer(self, rows: LabelledRows) -> tuple[Answers, dict[str, np.ndarray]]:
-        parts = [self.run(feeds) for feeds in rows.blocks(CHUNK_ROWS)]
-        outputs = {name: np.concatenate([part[name] for part in parts]) for name in self._outputs}
+        outputs = self._run_chunks(rows.feeds, rows.n_rows)
         weights = np.ones(rows.n_rows) if rows.weights is None else rows.weights
         if not self.info.classes:
             predicted = outputs["prediction"].astype(np.float64)

@@ -18,7 +18,8 @@ def settle_decimals(
     block: Block, parsed: Mapping[str, Parsed], trained: Mapping[str, str], notify: Notify
 ) -> dict[str, str]:
     """The decimal mark of each number column. `parsed` holds them as read with a point."""
-    unusual = any(p.unusual.str.contains(r",|\..*\.").any() for p in parsed.values())
+    spellings = (p.unusual for p in parsed.values() if len(p.unusual))
+    unusual = any(cells.str.contains(r",|\..*\.").any() for cells in spellings)
     if not unusual and "," not in trained.values():
         return dict.fromkeys(parsed, ".")
     texts = {name: _without_strays(block.columns[name], parsed[name]) for name in parsed}

@@ -45,7 +45,7 @@ def to_words(cells: pl.Series, kind: str, keeps_case: bool = False) -> Words:
     positions = [levels.setdefault(level_of(s, kind, keeps_case), len(levels)) for s in spellings]
     if len(levels) == len(spellings):
         known = dict(zip(spellings, positions, strict=True))
-        return Words(codes.astype(np.int32), np.array(list(levels), object), known)
+        return Words(codes, np.array(list(levels), object), known)
     by_frequency = np.argsort(-np.bincount(codes), kind="stable").tolist()
     known = {spellings[i]: positions[i] for i in by_frequency}
     return Words(np.array(positions, np.int32)[codes], np.array(list(levels), object), known)
@@ -119,8 +119,12 @@ def _fill_in(cells: pl.Series, plain: pl.Series, parse: Callable[[str], float | 
 def _factorize(cells: pl.Series) -> tuple[np.ndarray, list[str]]:
     """Each cell's position among the distinct cells, which are in order of appearance."""
     distinct = cells.head(_HEAD).unique(maintain_order=True)  # as a rule, they are all there
-    codes = cells.cast(pl.Enum(distinct), strict=False)
-    if codes.has_nulls():
-        distinct = pl.concat([distinct, cells.filter(codes.is_null()).unique(maintain_order=True)])
-        codes = cells.cast(pl.Enum(distinct))
-    return codes.to_physical().to_numpy(), distinct.to_list()
+    known = cells.cast(pl.Enum(distinct), strict=False).to_physical()
+    codes = known.fill_null(0).to_numpy().astype(np.int32)
+    if known.has_nulls():
+        rows = known.is_null().arg_true()
+        others = cells.gather(rows)
+        new = others.unique(maintain_order=True)
+        positions = others.cast(pl.Enum(new)).to_physical().cast(pl.Int32) + len(distinct)
+        codes[rows.to_numpy()], distinct = positions.to_numpy(), pl.concat([distinct, new])
+    return codes, distinct.to_list()

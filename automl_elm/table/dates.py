@@ -111,6 +111,7 @@ def as_iso(seconds: np.ndarray) -> np.ndarray:
     """What the graph is fed for these dates."""
     gaps = np.isnan(seconds)
     stamps = np.where(gaps, 0, seconds).clip(FIRST, LAST).astype(np.int64).astype("datetime64[s]")
-    texts = np.datetime_as_string(stamps).astype(object)
+    distinct, positions = np.unique(stamps, return_inverse=True)  # most columns repeat their days
+    texts = np.datetime_as_string(distinct).astype(object)[positions]
     texts[gaps] = ""
     return texts

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from automl_elm.errors import InputError, Notify
 from automl_elm.table import arff, limits
@@ -49,12 +50,13 @@ def read_delimited(
     numbers = _plain_numbers(layout.names, body, verbatim)
     parser = Parser(origin, separator, len(layout.names), layout.first_line, *numbers)
     text = text[sum(map(len, head[: layout.first_line - 1])) :]
+    n_joined = min(1 + parser.width // 1_000, 4)  # each block has a cost for each column
     while True:
-        following = next(texts, None)
-        piece = parser.parse(text, is_last=following is None)
+        following = "".join(islice(texts, n_joined))
+        piece = parser.parse(text, is_last=not following)
         columns = dict(zip(layout.names, piece.frame.get_columns(), strict=True))
         yield Block(origin, columns, piece.lines, has_header=layout.has_header)
-        if following is None:
+        if not following:
             break
         text = piece.rest + following
     if parser.short_rows:

@@ -95,7 +95,7 @@ def named_row(rows: Sequence[list[str]], expected: Collection[str]) -> tuple[int
 
 
 def _filled(cells: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
+    return sum(map(bool, map(str.strip, cells)))
 
 
 def _shown(cells: list[str]) -> str:

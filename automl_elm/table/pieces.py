@@ -172,17 +172,9 @@ class Parser:
 
     def _parse_any(self, text: str, is_last: bool) -> Piece:
         source = io.StringIO(text).readlines()
-        try:
-            # An unfinished record swallows the added line; otherwise that is the last record.
-            records = list(records_of([*source, "\n"], self.separator))
-        except csv.Error as error:
-            raise limits.cell_too_long(f"{self.origin}, after line {self.line}") from error
-        done = records[-1][0] - 1
-        if is_last and done < len(source):
-            raise self._open_quote(done + 1)
-        rows, lines = [], []
-        for (start, cells), (following, _) in itertools.pairwise(records):
-            line = self.line + start - 1
+        rows, lines, done = list[list[str]](), list[int](), 0
+        for (start, cells), (following, _) in itertools.pairwise(self._records(source)):
+            line, done = self.line + start - 1, following - 1
             if following - start > 1:
                 self._check_quotes(source[start - 1 : following - 1], start)
             may_be_long = following - start > 1 or len(source[start - 1]) > limits.MAX_CELL
@@ -195,9 +187,18 @@ class Parser:
                 limits.check_padding(self.origin, line, len(rows) * self.width - len(text))
             rows.append(cells)
             lines.append(line)
+        if is_last and done < len(source):
+            raise self._open_quote(done + 1)
         self.line += done
         frame = pl.DataFrame(rows, self._schema(typed=False), orient="row")
         return Piece(frame, np.array(lines, np.int64), "".join(source[done:]))
+
+    def _records(self, source: list[str]) -> Iterator[Record]:
+        """The last is an added empty line, or an unfinished record that swallowed it."""
+        try:
+            yield from records_of([*source, "\n"], self.separator)
+        except csv.Error as error:
+            raise limits.cell_too_long(f"{self.origin}, after line {self.line}") from error
 
     def _fit(self, cells: list[str], line: int) -> list[str]:
         if "".join(cells[self.width :]).strip():

@@ -1,7 +1,7 @@
 """Typed rows, in numpy alone: what reading produces and the graph is fed from."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -67,10 +67,6 @@ class Rows:
         if isinstance(values, Words):
             return values.levels[values.codes[rows]]
         return values[rows] if column.is_number else as_iso(values[rows])
-
-    def blocks(self, size: int) -> Iterator[Feeds]:
-        for start in range(0, self.n_rows, size):
-            yield self.feeds(slice(start, start + size))
 
 
 @dataclass(frozen=True)

@@ -167,6 +167,6 @@ def test_a_damaged_model(damage, message, trained):
 
 def test_a_named_pipe_is_written_to_and_not_replaced():
     os.mkfifo("pipe")
-    with open(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)) as reader:
+    with os.fdopen(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)) as reader:
         predict("orders.csv", "--out", "pipe")
         assert reader.read() == predict("orders.csv").stdout

@@ -111,7 +111,7 @@ def test_the_first_sheet_is_read_unless_another_is_named(expected, tmp_path):
     assert dataset.data_hash == expected
     assert "first sheet, 'May'. --sheet" in notices
     assert read(path, sheet="june")[0].n_rows == 40
-    with pytest.raises(InputError, match="no sheet 'Jun'. Did you mean 'June'"):
+    with pytest.raises(InputError, match=r"no sheet 'Jun'. Did you mean 'June'"):
         read(path, sheet="Jun")
 
 
