@@ -15,7 +15,6 @@ from automl_elm.learn.logistic import log_softmax, per_class
 FEATURES: dict[str, tuple[float, ...]] = {"targets": (3.0, 15.0), "logits": (), "planes": ()}
 
 _LOWEST = -25.0  # softplus underflows below; the straight feature carries on from there
-_OFFSET_PENALTY = 1.0
 
 
 def _features(scores: np.ndarray, kind: str) -> np.ndarray:
@@ -72,7 +71,9 @@ def fit_calibrator(
     wanted = np.full((n_classes, n), 1 / (n + 1) / n_classes, features.dtype)
     wanted[labels, np.arange(n)] += n / (n + 1)
     wanted *= weights
-    penalty = np.r_[np.full(n_slopes, 1e-3), np.full(n_classes, _OFFSET_PENALTY)]
+    # Logits have fitted their offsets already, and of many classes few rows speak for each.
+    on_offsets = n_classes / 2 if kind == "logits" else 1.0
+    penalty = np.r_[np.full(n_slopes, 1e-3), np.full(n_classes, on_offsets)]
 
     def evaluate(at: np.ndarray) -> tuple[float, np.ndarray]:
         slopes, offsets = np.split(at.astype(features.dtype), [n_slopes])

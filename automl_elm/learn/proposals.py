@@ -16,6 +16,7 @@ class Proposer:
         self.ascending = np.sort(xt[:, :: xt.shape[1] // 2048 + 1], axis=1)
         self.lowest, self.highest = xt.min(axis=1), xt.max(axis=1)
         n_distinct = 1 + np.count_nonzero(np.diff(self.ascending, axis=1), axis=1)
+        self.variances = self.ascending.var(axis=1) + 0.01
         self.is_flag = n_distinct <= 2
         self.richness = np.log2(np.clip(n_distinct, 2, 32)) * (self.highest > self.lowest) + 1e-9
 
@@ -23,7 +24,7 @@ class Proposer:
         self, grown: RampNodes, residuals: np.ndarray, curvature: np.ndarray, n_wanted: int
     ) -> RampNodes:
         """The pairs that best explain the (K, n) residuals, each with its ramp facing both ways."""
-        parents, ramps, xt = self._parents(grown), self._ramps(grown), self.xt
+        xt = self.xt
         share = min(1.0, SCREENING_ROWS / xt.shape[1])
         if share < 1:
             rows = np.sort(self.random.integers(xt.shape[1], size=SCREENING_ROWS))
@@ -31,7 +32,8 @@ class Proposer:
         if len(residuals) > 3:  # of many classes, a few that have much left to explain
             energy = np.square(residuals).sum(axis=1) * self.random.random(len(residuals))
             residuals = residuals[np.argsort(-energy)[:3]]
-        ridge = share / self.recipe.C
+        parents, ridge = self._parents(grown), share / self.recipe.C
+        ramps = self._ramps(grown, self._promise(xt, residuals))
         gains = _gains(parents.columns(xt), ramps.columns(xt), residuals, curvature, ridge)
         parent, ramp = _best_unlike(gains, ramps.inputs[:, 0], n_wanted)
         parents, ramps = parents.take(parent), ramps.take(ramp)
@@ -55,11 +57,19 @@ class Proposer:
         slopes, offsets = np.where(flip, -slopes, slopes), np.where(flip, 1 - offsets, offsets)
         return constant + RampNodes(inputs * kept, slopes * kept, np.where(kept, offsets, 1))
 
-    def _ramps(self, grown: RampNodes) -> RampNodes:
+    def _promise(self, xt: np.ndarray, residuals: np.ndarray) -> np.ndarray | float:
+        """Where a round cannot try every input, it favours those that follow the residuals."""
+        if len(xt) <= N_RAMPS:
+            return 0.0
+        pulls = xt @ (residuals - residuals.mean(axis=1, keepdims=True)).T
+        strength = np.square(np.square(pulls, dtype=float).sum(axis=1) / self.variances)
+        return strength / (strength.mean() + 1e-30)
+
+    def _ramps(self, grown: RampNodes, promise: np.ndarray | float) -> RampNodes:
         """Ramps between two quantiles of an input. Inputs that have served well come up more."""
         random, n_sorted = self.random, self.ascending.shape[1]
         uses = np.bincount(grown.inputs[grown.slopes != 0], minlength=len(self.xt))
-        chance = self.richness * (1 + uses / (uses.mean() + 1e-9))
+        chance = self.richness * (1 + uses / (uses.mean() + 1e-9) + promise)
         inputs = random.choice(len(chance), N_RAMPS, p=chance / chance.sum())
         flags = self.is_flag[inputs]
         inputs = np.concatenate([np.unique(inputs[flags]), inputs[~flags]])

@@ -14,7 +14,8 @@ Shares = dict[int, float]
 MOST_MEMBERS = 8
 _CANDIDATES = 24
 _ROUNDS = 14
-_MARGIN = 5e-4  # the share of the loss that each further member must save, to pay for its size
+# The share of the loss that a member must save to pay for itself, and for each of its megabytes.
+_MARGIN, _MARGIN_A_MEGABYTE = 5e-4, 4e-4
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Candidate:
     evidence: np.ndarray  # see Judge.evidence
     predictions: np.ndarray
     nested: np.ndarray
+    megabytes: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -51,23 +53,25 @@ def weightiest_first(shares: Shares) -> list[int]:
 
 
 def select_blend(
-    judge: Judge, evidence: np.ndarray, indices: list[int], fits: Callable[[list[int]], bool]
+    judge: Judge, candidates: list[Candidate], rules: Rules, rows: np.ndarray | slice = slice(None)
 ) -> Shares:
-    """Greedy selection with replacement (Caruana et al. 2004) on (candidates, n) evidence.
+    """Greedy selection with replacement (Caruana et al. 2004), on the judge's rows.
 
     Whole votes keep the weights coarse, which guards against fitting the validation rows.
     """
-    weights = judge.weights.astype(np.float32)
+    weights, indices = judge.weights.astype(np.float32), [each.index for each in candidates]
+    evidence = np.array([each.evidence[rows] for each in candidates])
+    margins = np.array([_MARGIN + _MARGIN_A_MEGABYTE * each.megabytes for each in candidates])
     votes, total = np.zeros(len(evidence)), np.zeros_like(evidence[0])
     best, lowest = votes, np.inf
     for n_votes in range(1, _ROUNDS + 1):
         members = [indices[at] for at in np.flatnonzero(votes)]
         losses = judge.row_losses((total + evidence) / np.float32(n_votes)) @ weights
-        losses = losses * (1 + _MARGIN * (len(members) + (votes == 0)))
+        losses = losses * (1 + margins @ (votes > 0) + margins * (votes == 0))
         chosen = next(
             at
             for at in losses.argsort(kind="stable")
-            if votes[at] or not members or fits([*members, indices[at]])
+            if votes[at] or not members or rules.fits([*members, indices[at]])
         )
         votes[chosen] += 1
         total = total + evidence[chosen]
@@ -88,8 +92,7 @@ def choose(judge: Judge, candidates: list[Candidate], rules: Rules) -> Choice:
     single = {candidates[0].index: 1.0}
     if not rules.may_blend:
         return Choice(single, single, candidates[0].loss[0])
-    evidence = np.array([candidate.evidence for candidate in candidates])
-    blend = select_blend(judge, evidence, [c.index for c in candidates], rules.fits)
+    blend = select_blend(judge, candidates, rules)
     loss = judge.loss(mix(blend, {c.index: c.predictions for c in candidates}))
     if len(blend) > 1 and loss <= candidates[0].loss[0]:
         return Choice(blend, blend, loss)

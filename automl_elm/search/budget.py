@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from automl_elm.learn.cells import OVERLAP
 from automl_elm.learn.cost import Cost
 from automl_elm.search.plan import Plan
 from automl_elm.search.problem import Problem
@@ -16,6 +17,7 @@ _TRIAL_SHARE = 0.22  # of the whole time, for one trial
 _FEWEST_ROWS = 200
 _FEWEST_NODES = 16
 _FEWEST_STEPS = 18
+_MOST_CELLS = 40
 # Below this many nodes (rows in a solve, for an exact kernel), fewer rows cost less accuracy.
 _ENOUGH_NODES = {"kernel": 1000, "grown": 300}
 
@@ -37,13 +39,17 @@ class Budget:
     @property
     def slowness(self) -> float:
         """For work other than trials, which varies between machines less than matrix products."""
-        return math.exp(max(0.0, statistics.median(self._slowness[None] or [0.0])) / 2)
+        return min(1.6, math.exp(max(0.0, statistics.median(self._slowness[None] or [0.0])) / 2))
 
     def left(self) -> float:
         """Seconds until the workers must be done."""
         if self.deadline is None:
             return math.inf
         return self.deadline - time.perf_counter() - self.reserve()
+
+    def is_overdue(self) -> bool:
+        """Workers check their deadlines between blocks. By now one should have."""
+        return self.left() < -0.1 - 0.01 * self.seconds
 
     def observe(self, spec: Spec, predicted: Cost, seconds: float) -> None:
         if self.deadline is not None and predicted.seconds > 0.03:
@@ -60,6 +66,8 @@ class Budget:
         enough = _ENOUGH_NODES.get(spec.recipe.solver, 150)
         stops_itself = spec.method.grows and self.deadline is not None
         while True:
+            if _most_rows(spec, problem) < min(spec["rows"], len(problem)):
+                spec = with_rows(spec, _most_rows(spec, problem))
             n_rows, n_nodes = min(spec["rows"], len(plan.folds[0].train)), spec.largest_size
             timed = with_nodes(spec, enough) if stops_itself else spec
             fits_memory = spec.trial_cost(problem, plan).bytes <= self.worker_bytes
@@ -77,13 +85,19 @@ class Budget:
 
     def cut_refit(self, spec: Spec, problem: Problem, seconds: float) -> Spec:
         """The spec on all rows, or on as many as fit, but on no fewer than it was scored with."""
-        n_rows, least = len(problem), min(spec["rows"], len(problem) * 3 // 4)
+        n_rows, least = _most_rows(spec, problem), min(spec["rows"], len(problem) * 3 // 4)
         while n_rows > least:
             cost = with_rows(spec, n_rows).fit_cost(problem, n_rows)
             if cost.bytes <= self.worker_bytes and self.expected(spec, cost) <= seconds:
                 break
             n_rows = max(least, int(n_rows * 0.85))
         return with_rows(spec, n_rows)
+
+
+def _most_rows(spec: Spec, problem: Problem) -> int:
+    """An exact kernel's file and latency grow with its cells, so they are few."""
+    most = int(_MOST_CELLS * spec.recipe.L / OVERLAP)
+    return min(most, len(problem)) if spec.recipe.solver == "kernel" else len(problem)
 
 
 def _is_mostly_metric(spec: Spec, problem: Problem, plan: Plan) -> bool:

@@ -77,11 +77,8 @@ def estimate(
 def _choose_again(
     judge: Judge, rows: np.ndarray, candidates: list[Candidate], rules: Rules, blended: bool
 ) -> Shares:
-    indices = [candidate.index for candidate in candidates]
     if blended:
-        return select_blend(
-            judge, np.array([c.evidence[rows] for c in candidates]), indices, rules.fits
-        )
+        return select_blend(judge, candidates, rules, rows)
     metric = judge.metric
     if metric.name in ("log_loss", "rmse", "mae", "r2"):  # these rank as the smooth loss does
         losses = [judge.row_losses(c.evidence[rows]) @ judge.weights for c in candidates]
@@ -89,7 +86,7 @@ def _choose_again(
         favour = judge.fit_favour(candidates[0].predictions[rows])
         answers = (judge.answers(c.predictions[rows], favour) for c in candidates)
         losses = [metric.loss(metric.score(each)) for each in answers]
-    return {indices[int(np.argmin(losses))]: 1.0}
+    return {candidates[int(np.argmin(losses))].index: 1.0}
 
 
 def _interval(

@@ -22,6 +22,7 @@ class Task:
     call: tuple[Any, ...]  # for Workers.submit
     end: Callable[[Any], None]  # takes the result, or None if the worker was lost
     seconds: float  # expected
+    is_vital: bool = False  # without it there would be no model
 
 
 class Finals:
@@ -79,7 +80,8 @@ class Finals:
             return None
         self.models[index] = None
         deadline = left if outcome.model else math.inf
-        return Task((trial.refit, spec, deadline), partial(self._end_fit, index), seconds)
+        end = partial(self._end_fit, index)
+        return Task((trial.refit, spec, deadline), end, seconds, outcome.model is None)
 
     def _end_fit(self, index: int, fitted: Fitted | None) -> None:
         self.models[index] = fitted or self.standings.outcomes[index].model

@@ -73,8 +73,10 @@ class Search:
         while True:
             if self.hooks.is_interrupted() and self.ending != "interrupted":
                 self.ending, self.finals.is_hurried = "interrupted", True
-                self.workers.interrupt()
-                self._collect(wait(self._running).done)
+                self._stop_workers()
+            elif self._running and self._may_stop_late_work():
+                self.ending = self.ending or "time"
+                self._stop_workers()
             while len(self._running) < self.workers.count and self._start_something():
                 pass
             if not self._running:
@@ -85,6 +87,14 @@ class Search:
     def next_number(self) -> int:
         taken = {t.number for t in self.log.trials} | {r.number for r in self._running.values()}
         return next(number for number in itertools.count() if number not in taken)
+
+    def _may_stop_late_work(self) -> bool:
+        is_vital = any(running.task.is_vital for running in self._running.values())
+        return self.budget.is_overdue() and not is_vital
+
+    def _stop_workers(self) -> None:
+        self.workers.interrupt()
+        self._collect(wait(self._running).done)
 
     def _start_something(self) -> bool:
         index = next(index for index in itertools.count() if index not in self._tickets)
@@ -151,7 +161,8 @@ class Search:
         needed = max(needed, 0.7 * aim) if spec.method.grows and has_clock else needed
         number = self.next_number()
         end = partial(self._end_trial, index, number, time.time())
-        self._submit(Task((job, spec, limits), end, needed * (1 + refit_share)), index, number)
+        task = Task((job, spec, limits), end, needed * (1 + refit_share), is_first)
+        self._submit(task, index, number)
         return True
 
     def _within_limits(self, spec: Spec, up_to: float) -> Spec:
@@ -186,6 +197,8 @@ class Search:
         seconds = time.time() - (running.due - running.task.seconds)
         if self.ending == "interrupted":
             return Outcome(spec, "stopped", seconds, "interrupted")
+        if self.budget.is_overdue():
+            return Outcome(spec, "stopped", seconds, "time ran out")
         return Outcome(spec, "failed", seconds, str(loss))
 
     def _end_trial(self, index: int, number: int, started_at: float, outcome: Outcome) -> None:

@@ -56,8 +56,9 @@ class Standings:
         is_squared = not judge.n_classes and judge.metric.name != "mae"
         self._smooth_losses[index] = math.sqrt(smooth) if is_squared else smooth
         loss = outcome.metrics["loss"], smooth
+        size = outcome.metrics.get("fold_model_megabytes", 0.0)
         self._candidates[index] = Candidate(
-            index, outcome.spec.name, loss, evidence, outcome.predictions, outcome.nested
+            index, outcome.spec.name, loss, evidence, outcome.predictions, outcome.nested, size
         )
 
     def withdraw(self, index: int) -> None:

@@ -1,6 +1,7 @@
 """A trial: a pure function of its spec, the problem and the plan. It can run in any process."""
 
 import math
+import pickle
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -173,15 +174,17 @@ class _Trial:
         scores = [np.vstack([step.scores for step in point]) for point in points]
         best = pick(self.judge, scores, self.kind)
         path = {f"path_{name}": [p[0].point[name] for p in points] for name in points[0][0].point}
+        model = self._model(points[best.at])
+        size = {"fold_model_megabytes": round(len(pickle.dumps(model)) / 1e6, 2)} if model else {}
         return Outcome(
             self.spec.at(points[best.at][0].point),
             "finished",
-            metrics=self.judge.metrics(best.predictions),
+            metrics=self.judge.metrics(best.predictions) | size,
             path={**path, "path_loss": best.path_losses} if len(points) > 1 else {},
             predictions=best.predictions,
             nested=best.nested,
             head=best.head,
-            model=self._model(points[best.at]),
+            model=model,
         )
 
     def _grow(self, steps: Iterator[Step], earlier: list[list[Step]]) -> list[Step]:

@@ -13,5 +13,5 @@ def finishing_seconds(context: Context, seconds: float, n_test_rows: int) -> flo
     predictions = len(context.plan.scored) * max(1, problem.n_classes)
     width = sum(block.shape[1] for block in problem.blocks.values())
     file_megabytes = min(8e-6 * len(problem) * width, 3 * seconds)  # kernels keep their rows
-    growing = 1e-6 * predictions + 5e-4 * width + 0.02 * file_megabytes + 5e-5 * n_test_rows
+    growing = 1e-6 * predictions + 2e-4 * width + 0.02 * file_megabytes + 5e-5 * n_test_rows
     return 0.35 + 0.01 * min(seconds, 100) + importance_seconds(seconds) + growing

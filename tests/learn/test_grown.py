@@ -26,6 +26,11 @@ def test_it_learns_thresholds_that_random_nodes_blur():
     assert error(grown, test) < 0.5 * error(plain, test)
 
 
+def test_it_finds_the_few_inputs_that_matter_among_many():
+    train, test = (numbers(lambda x: x[:, 7] - x[:, 900], 400, 1500, seed=seed) for seed in (0, 1))
+    assert error(fit(Recipe(solver="grown", L=12), train), test) < 0.5
+
+
 def test_a_step_of_the_path_is_the_model_that_was_scored():
     rows, held_out = classes(3), classes(3, seed=1).x
     steps = list(path(Job(Recipe(solver="grown", L=48), rows, held_out)))

@@ -1,5 +1,7 @@
 """Choosing among trials: blends, thresholds, and the score corrected for the choice."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -45,6 +47,14 @@ def test_a_copy_does_not_pay_for_its_place_in_a_blend():
     judge = judge_of(0)
     candidates = candidates_of(judge, [0.9 * judge.truth[:, None]] * 3)
     assert len(choose(judge, candidates, Rules()).winner) == 1
+
+
+def test_a_large_member_must_gain_more():
+    judge = judge_of(0, n=2000)
+    errors = np.random.default_rng(0).standard_normal((2, 2000, 1)) * [[[1]], [[3]]]
+    best, other = candidates_of(judge, judge.truth[:, None] + errors)
+    assert len(choose(judge, [best, other], Rules()).winner) == 2
+    assert len(choose(judge, [best, replace(other, megabytes=500)], Rules()).winner) == 1
 
 
 def test_an_unsure_blend_is_sharpened():
