@@ -31,7 +31,7 @@ class Steps:
             pooled = np.sort(np.r_[values, np.resize(np.unique(values), len(values))])
             knots = pooled[np.linspace(0, len(pooled) - 1, n_steps + 1).astype(int)]
             knots = knots[np.diff(knots, prepend=-np.inf) > 1e-3]
-            inputs += [column] * (len(knots) - 1)
+            inputs += [int(column)] * (len(knots) - 1)
             lows, highs = [*lows, *knots[:-1]], [*highs, *knots[1:]]
         if not inputs:
             return None
