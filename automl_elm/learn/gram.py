@@ -25,11 +25,6 @@ class Gram:
     def empty(cls, n_nodes: int, n_outputs: int) -> "Gram":
         return cls(np.zeros((n_nodes, n_nodes)), np.zeros((n_nodes, n_outputs)))
 
-    def add_block(self, h: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> None:
-        """Multiplies in the dtype of `h` and sums in float64."""
-        h, targets = _rooted(h, targets, weights)
-        self.include(Gram(h.T @ h, h.T @ targets, len(h)))
-
     def include(self, other: "Gram") -> None:
         self.hh += other.hh
         self.ht += other.ht
@@ -56,17 +51,6 @@ class Gram:
         return True
 
 
-def _rooted(
-    h: np.ndarray, targets: np.ndarray, weights: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Rows whose plain products are the weighted ones."""
-    targets = targets.astype(h.dtype, copy=False)
-    if weights is None:
-        return h, targets
-    root = np.sqrt(weights).astype(h.dtype)[:, None]
-    return h * root, targets * root
-
-
 def accumulate(
     features: Callable[[np.ndarray], np.ndarray],
     rows: Rows,
@@ -84,9 +68,10 @@ def accumulate(
         for start in range(run.start, run.stop, size):
             check()
             part = rows.take(slice(start, min(start + size, run.stop)))
-            h, targets = _rooted(
-                features(part.x).astype(dtype, copy=False), part.targets, part.weights
-            )
+            h, targets = (a.astype(dtype, copy=False) for a in (features(part.x), part.targets))
+            if part.weights is not None:
+                root = np.sqrt(part.weights).astype(dtype)[:, None]
+                h, targets = h * root, targets * root
             add_upper_product(sums.hh, h)
             sums.ht += h.T @ targets
             del h  # so that the next block takes its place in the cache

@@ -1,5 +1,6 @@
 """What the algorithms' benchmarks share."""
 
+import contextlib
 import json
 import time
 
@@ -7,20 +8,21 @@ import pandas as pd
 
 from benchmarks.accuracy import runs
 from benchmarks.accuracy.tables import TABLES
-from benchmarks.measure import RESULTS
+from benchmarks.measure import RESULTS, save
 
 
 class Results(dict):
     """A results file that is saved after each entry, so that a run can be made in pieces."""
 
     def __init__(self, name):
-        self.path = RESULTS / f"algorithms-{name}.json"
-        super().__init__(json.loads(self.path.read_text()) if self.path.exists() else {})
+        self.name = f"algorithms-{name}"
+        path = RESULTS / f"{self.name}.json"
+        super().__init__(json.loads(path.read_text()) if path.exists() else {})
 
     def record(self, key, value):
         self[key] = value
-        lines = (f" {json.dumps(name)}: {json.dumps(entry)}" for name, entry in self.items())
-        self.path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+        with contextlib.redirect_stdout(None):  # only the new entry is shown
+            save(self.name, self)
         print(key, value, flush=True)
 
 

@@ -4,12 +4,14 @@ Each contender has a process of its own, so that the peak memory is its own too.
 """
 
 import json
-import resource
+import re
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
+import psutil
 
 SIZES = [(100_000, 50, 1000), (130_000, 44, 1100), (250_000, 60, 1500)]  # rows, columns, nodes
 N_TEST, COST = 20_000, 1.0
@@ -48,21 +50,24 @@ CONTENDERS = {
 
 
 def peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    """Linux only. Unlike getrusage, this does not inherit the parent's peak."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1024
 
 
 def measure(name, n_rows, n_columns, n_nodes):
+    """The memory is that of the first fit, and the time is the least of up to three."""
     x, y = two_classes(n_rows + N_TEST, n_columns)
     CONTENDERS[name](x[:3000], y[:3000], 20)  # imports
-    before, seconds = peak_megabytes(), []
-    while len(seconds) < 3 and sum(seconds) < 4:
+    before, seconds, peaks = psutil.Process().memory_info().rss // 2**20, [], []
+    while len(seconds) < 3 and sum(seconds) < 3.5:
         started = time.perf_counter()
         predict = CONTENDERS[name](x[:n_rows], y[:n_rows], n_nodes)
         seconds.append(time.perf_counter() - started)
+        peaks.append(peak_megabytes())
     return {
         "seconds": round(min(seconds), 3),
-        "megabytes": peak_megabytes(),
-        "megabytes_of_fit": peak_megabytes() - before,
+        "megabytes": peaks[0],
+        "megabytes_of_fit": peaks[0] - before,
         "accuracy": float(np.mean(predict(x[n_rows:]) == y[n_rows:])),
     }
 
@@ -77,16 +82,13 @@ def main():
     from benchmarks.algorithms.common import Results, least_seconds
 
     results = Results("large-fit")
-    for n, d, n_nodes in SIZES:
-        entry = {name: in_own_process(name, n, d, n_nodes) for name in CONTENDERS}
-        results.record(f"{n} x {d}, L = {n_nodes}", entry)
     a, b, product = np.random.default_rng(0).standard_normal((3, 3000, 3000), np.float32)
-    rate = 2 * len(a) ** 3 / least_seconds(lambda: np.matmul(a, b, out=product), repeats=5)
-    shares = {
-        key: round((n * L**2 + 2 * n * d * L) / results[key]["ours"]["seconds"] / rate, 3)
-        for key, (n, d, L) in zip(results, SIZES, strict=False)
-    }
-    results.record("matrix product", {"gigaflops": round(rate / 1e9), "share_reached": shares})
+    for n, d, n_nodes in SIZES:
+        rate = 2 * len(a) ** 3 / least_seconds(lambda: np.matmul(a, b, out=product))
+        entry = {name: in_own_process(name, n, d, n_nodes) for name in CONTENDERS}
+        reached = (n * n_nodes**2 + 2 * n * d * n_nodes) / entry["ours"]["seconds"]
+        entry |= {"gigaflops": round(rate / 1e9), "share_reached": round(reached / rate, 3)}
+        results.record(f"{n} x {d}, L = {n_nodes}", entry)
 
 
 if __name__ == "__main__":

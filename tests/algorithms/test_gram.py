@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from automl_elm.learn.gram import Gram, accumulate, gram_of
+from automl_elm.learn.gram import accumulate, gram_of
 from automl_elm.learn.syrk import add_upper_product
 from automl_elm.learn.threads import every_core, shares
 from tests.algorithms.problems import numbers
@@ -41,12 +41,10 @@ def test_sums_equal_the_plain_products_and_repeat_exactly(n, d, dtype, tolerance
 
 
 def test_sums_can_be_added_and_taken_away():
-    rows, by_blocks = numbers(weighted=True), Gram.empty(4, 1)
+    rows = numbers(weighted=True)
     first, second = rows.take(slice(30)), rows.take(slice(30, None))
     whole, a, b = (accumulate(np.tanh, part) for part in (rows, first, second))
-    for part in (first, second):
-        by_blocks.add_block(np.tanh(part.x), part.targets, part.weights)
-    for got, wanted in [(a + b, whole), (whole - a, b), (by_blocks, whole)]:
+    for got, wanted in [(a + b, whole), (whole - a, b)]:
         assert_allclose(np.c_[got.hh, got.ht], np.c_[wanted.hh, wanted.ht])
         assert got.n_rows == wanted.n_rows
 
