@@ -138,7 +138,7 @@ def _say_summary(summary: "Summary", data: str) -> None:
     say(f"Report:  {summary.report_path}")
     if summary.n_rows_searched < summary.n_rows:
         _say_stages(summary)
-    elif summary.n_rows_fitted < summary.n_rows:
+    if summary.n_rows_fitted < summary.n_rows:
         say(
             f"To keep within the limits, part of the final fit used {summary.n_rows_fitted:,} of "
             f"{summary.n_rows:,} rows. More --time may give a better model."

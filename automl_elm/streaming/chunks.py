@@ -3,6 +3,8 @@
 import pickle
 import time
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import add
 
 import numpy as np
 import polars as pl
@@ -12,7 +14,7 @@ from automl_elm.errors import Notify
 from automl_elm.learn.job import Rows
 from automl_elm.learn.targets import Units, Warp
 from automl_elm.streaming.newton import OutputLayer, Slopes, slopes_of
-from automl_elm.streaming.reading import group_words
+from automl_elm.streaming.reading import group_words, sliced
 from automl_elm.table.block import Block, join_blocks
 from automl_elm.table.conform import labelled_rows
 from automl_elm.table.convert import to_dates, to_numbers
@@ -56,6 +58,7 @@ class Reading:
     units: Units | None  # of a target that is a number
     lowest: float  # the sample's least target, standardised
     mean_weight: float
+    most_rows: int  # to encode at once: a short cell may become hundreds of numbers
 
     def typed(self, block: Block, notify: Notify) -> LabelledRows:
         # A stray word that the sample happened to miss is a gap, as it would be in the sample.
@@ -108,11 +111,12 @@ def sum_chunk(reading: Reading, parts: list[Part], pickled: list[bytes], share: 
     started, notices = time.perf_counter(), list[str]()
     block = join_blocks([without_stray_rows(pickle.loads(b), notices.append) for b in pickled])
     is_held = reading.held.among(block, reading.options)
-    free, held = (
-        _sum_block(reading, parts, block.keep(wanted), share, notices.append)
-        for wanted in (~is_held, is_held)
-    )
-    return Sums(free, held, time.perf_counter() - started, notices)
+    sides = []
+    for wanted in (~is_held, is_held):
+        pieces = sliced(block.keep(wanted), reading.most_rows)
+        sums = (_sum_block(reading, parts, piece, share, notices.append) for piece in pieces)
+        sides.append(reduce(lambda ours, theirs: list(map(add, ours, theirs)), sums))
+    return Sums(sides[0], sides[1], time.perf_counter() - started, notices)
 
 
 def _sum_block(

@@ -24,12 +24,13 @@ from automl_elm.search.workers import WorkerLost
 from automl_elm.streaming.chunks import Held, Part, Reading
 from automl_elm.streaming.newton import output_layers, with_networks
 from automl_elm.streaming.passes import Pace, sum_all
-from automl_elm.streaming.planning import SOLVERS, TIME_SHARE, Allowance
+from automl_elm.streaming.planning import JUDGED_SCORES, SOLVERS, Allowance
 from automl_elm.streaming.reading import Whole
 from automl_elm.streaming.refit import OnlineRefit, Refit
 from automl_elm.table.dataset import Dataset
 
 MOST_PASSES = 4
+_ENCODED_CELLS = 6_000_000  # in a worker at once
 _DOUBT = 2  # standard errors by which a streamed model may trail before it is given up
 
 
@@ -55,8 +56,8 @@ class Streamer:
     allowance: Allowance
     notify: Notify
 
-    def make_room(self, standings: Standings, seconds: float) -> float:
-        """Allow only blends that can share a pass. Returns the part of `seconds` to keep back."""
+    def make_room(self, standings: Standings) -> float:
+        """Allow only blends that can share a pass. Returns the seconds to keep back for it."""
         fits, outcomes = standings.rules.fits, standings.outcomes
 
         def fits_a_pass(members: list[int]) -> bool:
@@ -64,7 +65,7 @@ class Streamer:
             return fits(members) and self.allowance.admits(sizes)
 
         standings.rules = replace(standings.rules, fits=fits_a_pass)
-        return min(TIME_SHARE * seconds, self.allowance.wanted(2 if self.dataset.classes else 1))
+        return self.allowance.reserve(n_passes=2 if self.dataset.classes else 1)
 
     def fit_all(self, search: Search) -> Streamed:
         """Afterwards the search holds only the winner's members, judged on the untouched rows."""
@@ -103,7 +104,8 @@ class Streamer:
         if not outputs:
             self.notify(f"A {spec.name} model cannot stream rows, so it keeps to the sample.")
         names, kind = spec.block_names(problem), _kind(spec, problem)
-        rows = problem.rows(names, spec["target"], search.plan.scored)
+        n_rows = max(1000, JUDGED_SCORES // problem.n_outputs)
+        rows = problem.rows(names, spec["target"], search.plan.scored[:n_rows])
         parts = [Part(each, names, kind if isinstance(kind, Warp) else None) for each in outputs]
         if isinstance(predictor, OnlineNetwork):
             return _Member(outcome, model, [OnlineRefit(parts[0], rows, predictor.sums)])
@@ -153,6 +155,7 @@ class Streamer:
         groups = set() if whole.groups is None else set(whole.groups[rows]) - {""}
         earliest = math.inf if dataset.order is None else float(dataset.order[rows].min())
         units = None if problem.n_classes else problem.units
+        width = problem.n_outputs + sum(block.shape[1] for block in problem.blocks.values())
         return Reading(
             self.encoder,
             dataset.classes,
@@ -161,6 +164,7 @@ class Streamer:
             units,
             float(units.standardise(problem.y).min()) if units else 0.0,
             1.0 if dataset.weights is None else float(dataset.weights.mean()),
+            max(200, _ENCODED_CELLS // width),
         )
 
     def _report(self, notices: list[str]) -> None:

@@ -12,7 +12,8 @@ from automl_elm.search.space import Range, Space
 
 # Their models are networks whose output layer minimises squared errors or the log loss.
 SOLVERS = {"ridge", "logistic", "grown", "pruned", "incremental"}
-TIME_SHARE = 0.4  # of --time, for the passes over all rows
+TIME_SHARE = 0.4  # of the time that reading leaves, for the passes over all rows
+JUDGED_SCORES = 100_000  # validation rows × outputs that choose a step
 
 _CELL_SECONDS = 3e-8  # to move, convert and encode one
 _GRADIENT_SHARE = 0.6  # of the passes' time, at most, for the work that every row needs
@@ -60,16 +61,19 @@ class Allowance:
         sizes = np.geomspace(_FEWEST_NODES, 16_384, 65).astype(int).tolist()
         return max((size for size in sizes if self.admits([size])), default=_FEWEST_NODES)
 
-    def wanted(self, n_passes: int) -> float:
-        """The seconds for exact passes of a large model."""
+    def reserve(self, n_passes: int) -> float:
+        """No more seconds than exact passes of a large model would take."""
         widths = [min(self.most_nodes, 2000)]
         whole = (self.cost.gradient(widths) + self.cost.gram(widths)) / self.n_workers
-        return n_passes * (whole + _START_SECONDS)
+        return min(self.seconds, n_passes * (whole + _START_SECONDS))
 
     def solving_seconds(self, widths: Sequence[int]) -> float:
-        return 0.1 + sum(
-            width**2 * (8 * width * FLOP + 100 * PASS) + 1e-4 * width for width in widths
-        )
+        """After a pass: a few factorisations, 40 candidate steps, and new calibrations."""
+        k = self.cost.n_outputs
+        n_scores = min(8000 * k, max(1000 * k, JUDGED_SCORES))
+        factors = sum(width**2 * (8 * width * FLOP + 100 * PASS) for width in widths)
+        judging = sum(40 * n_scores * (4 * width * FLOP + 60 * PASS) for width in widths)
+        return 0.1 + factors + judging + len(widths) * 8000 * k * 3000 * PASS
 
 
 def streamable(space: Space) -> Space:

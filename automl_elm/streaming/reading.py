@@ -87,13 +87,17 @@ def read_table(
 def _bounded(blocks: Iterable[Block]) -> Iterator[Block]:
     """A table in memory, or a workbook, comes as one block of any size."""
     for block in blocks:
-        size = max(1000, BLOCK_CELLS // len(block.columns))
-        if len(block) <= size:
-            yield block
-            continue
-        for start in range(0, len(block), size):
-            columns = {name: cells.slice(start, size) for name, cells in block.columns.items()}
-            yield replace(block, columns=columns, lines=block.lines[start : start + size])
+        yield from sliced(block, max(1000, BLOCK_CELLS // len(block.columns)))
+
+
+def sliced(block: Block, size: int) -> Iterator[Block]:
+    """At least one block, of at most `size` rows."""
+    if len(block) <= size:
+        yield block
+        return
+    for start in range(0, len(block), size):
+        columns = {name: cells.slice(start, size) for name, cells in block.columns.items()}
+        yield replace(block, columns=columns, lines=block.lines[start : start + size])
 
 
 def _bytes_per_row(block: Block, n_copies: int) -> float:
@@ -117,15 +121,13 @@ def _typed_sample(
     reservoir: Reservoir, options: TableOptions, name: str, notify: Notify
 ) -> tuple[TypedTable, Dataset]:
     sample, is_drawn = reservoir.sample()
-    # Rows that were kept for their rare label would tilt a target that is a number.
-    for block in (sample, sample.keep(is_drawn)):
-        notices: list[str] = []
-        table = type_table(block, options, notices.append)
-        dataset = make_dataset(table, name, notices.append)
-        if dataset.classes or is_drawn.all():
-            break
-    for notice in notices:
-        notify(notice)
+    table = type_table(sample, options, notify)
+    dataset = make_dataset(table, name, notify)
+    if not dataset.classes and not is_drawn.all():
+        # Rows that were kept for their rare label would tilt a target that is a number.
+        options = replace(options, task="regression")
+        table = type_table(sample.keep(is_drawn), options, lambda _: None)
+        dataset = make_dataset(table, name, lambda _: None)
     return table, dataset
 
 

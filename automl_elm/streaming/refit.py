@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from automl_elm.streaming.chunks import Part
 from automl_elm.streaming.newton import Slopes, losses_at
 
 # As multiples of the Gram matrix's mean diagonal. Below the first, float32's rounding takes over.
-_DAMPINGS = (1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-1)
-_LOGISTIC_LENGTHS = (1.0, 0.5, 0.2, 1.6)
+_DAMPINGS = (1e-7, 3e-6, 1e-4, 3e-3, 1e-1)
+_LOGISTIC_LENGTHS = (1.0, 0.5, 0.2, 1.8)
+_MOMENTA = (0.0, 0.6)
 _GAIN = 2e-3  # a pass that saves less of the loss is the last
 
 
@@ -26,6 +28,7 @@ class Refit:
     rows: Rows
     checked: Network | None = None  # has not seen the held-out rows, so that they can judge it
     final: Network | None = None  # has seen them too
+    moved: np.ndarray | None = None  # the last step
     gain: float = math.inf  # of the last step, as a share of the loss
 
     @property
@@ -36,21 +39,27 @@ class Refit:
     def advance(self, free: Slopes, held: Slopes) -> None:
         output, size = self.part.output, free.gram.hh.diagonal().mean()
         lengths = _LOGISTIC_LENGTHS if output.is_logistic else (1.0,)
-        tried: dict[tuple[float, float], np.ndarray] = {}
+        # With many classes the curvature is only approximate, and steps zigzag without momentum.
+        pushes = (
+            [0 * output.beta] if self.moved is None else [each * self.moved for each in _MOMENTA]
+        )
+        tried: list[tuple[np.ndarray, float, float, np.ndarray]] = []
         for damping in np.multiply(_DAMPINGS, size):
             with suppress(np.linalg.LinAlgError):
                 step = free.step(damping)
-                tried |= {(damping, length): output.beta + length * step for length in lengths}
-        before, *losses = losses_at(output, self.rows, [output.beta, *tried.values()])
+                for length, push in product(lengths, pushes):
+                    start = output.beta + push
+                    tried.append((start + length * step, damping, length, start))
+        before, *losses = losses_at(output, self.rows, [output.beta, *(each[0] for each in tried)])
         lowest = min(losses, default=math.inf)
         self.gain = 1 - lowest / before if before else 0.0
         if lowest == math.inf or (self.final and lowest >= before):
             return
-        damping, length = list(tried)[losses.index(lowest)]
-        beta = tried[damping, length]
+        beta, damping, length, start = tried[losses.index(lowest)]
         self.checked = self.final = Network(output.layer, beta)
         with suppress(np.linalg.LinAlgError):
-            self.final = Network(output.layer, output.beta + length * (free + held).step(damping))
+            self.final = Network(output.layer, start + length * (free + held).step(damping))
+        self.moved = beta - output.beta
         self.part = replace(self.part, output=replace(output, beta=beta))
 
 

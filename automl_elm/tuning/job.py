@@ -1,5 +1,6 @@
 """The steps of `tune`: read → search → refit → export → register."""
 
+import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
@@ -77,8 +78,10 @@ def run(
         context = setup.make_context(dataset, encoder, metric, settings, scoring_seconds)
         streamer = None
         if whole:
+            left = settings.started + seconds - time.perf_counter()
+            left = max(0.0, left) if settings.has_clock else plan_seconds
             context, space, streamer = setup.for_sample(
-                whole, dataset, encoder, context, space, plan_seconds, workers, memory, notify
+                whole, dataset, encoder, context, space, left, workers, memory, notify
             )
         budget = setup.make_budget(settings, seconds, setup.share(context, workers, memory))
         exporter = Exporter(dataset, encoder, context)
@@ -88,7 +91,7 @@ def run(
         may_blend = settings.blend and not settings.updatable
         standings = Standings(Judge.of(context.problem, context.plan), may_blend, settings.limit())
         finishing = timing.finishing_seconds(context, seconds, test.n_rows if test else 0)
-        streaming = streamer.make_room(standings, seconds) if streamer else 0.0
+        streaming = streamer.make_room(standings) if streamer else 0.0
 
         def reserve(more: float = 0.0) -> float:
             return max(finishing * budget.slowness, tracker.backlog_seconds() + 0.2) + more
@@ -103,6 +106,7 @@ def run(
         proposer = Proposer(space, context.problem, settings.seed)
         budget.reserve = partial(reserve, streaming)
         search = Search(context, proposer, standings, budget, workers, log, hooks)
+        search.finals.wants_curve &= streamer is None  # the streamed model is scored itself
         search.run()
         budget.reserve = reserve
         streamed = streamer.fit_all(search) if streamer else Streamed((whole or dataset).n_rows)

@@ -14,9 +14,10 @@ from automl_elm.search.workers import available_cores
 _COORDINATOR = 330e6
 _MLFLOW_HELPER = 170e6
 _WORKER = 100e6
-_READING = 100e6  # more in a worker that streams: Polars, ONNX Runtime and a chunk
+_READING = 170e6  # more in a worker that streams: Polars, ONNX Runtime and a chunk
 _DASK_CLIENT = 100e6
-_LEAST_ROOM = 200e6  # beyond those, for each worker
+_LEAST_SUMS = 30e6
+_LEAST_ROOM = 250e6  # beyond those, for each worker
 
 _DEFAULT_SHARE = 0.8  # of the machine or container
 _MOST_WORKERS = 8
@@ -75,7 +76,8 @@ class Memory:
     @property
     def streaming_bytes(self) -> float:
         """For the sums of a pass over all rows. Its workers hold no table, but read cells."""
-        return (1 - _TABLE_SHARE) * self.room - self.n_workers * _READING
+        held = min(self.table_bytes, 2 * self.table_bytes / self.n_copies)  # by the coordinator
+        return max(_LEAST_SUMS, self.room - held - self.n_workers * _READING)
 
     def trial_room(self, encoded_bytes: float) -> float:
         """The coordinator also holds the cells, and half a share for results and the export."""

@@ -82,7 +82,7 @@ def for_sample(
     encoder: Encoder,
     context: Context,
     space: Space,
-    plan_seconds: float,
+    seconds_left: float,
     workers: Pool,
     memory: Memory,
     notify: Notify,
@@ -92,7 +92,7 @@ def for_sample(
         notify("No model of this search can stream rows, so the winner keeps to the sample.")
         return context, space, None
     cost = planning.PassCost.of(context.problem, whole.n_rows, len(dataset.schema.header))
-    seconds = planning.TIME_SHARE * plan_seconds
+    seconds = planning.TIME_SHARE * seconds_left
     allowance = planning.Allowance(cost, seconds, memory.streaming_bytes, workers.count)
     searched, untouched = planning.split_plan(context.plan)
     return (

@@ -6,7 +6,6 @@ Both fit 1,000 tanh nodes by least squares. Our time includes reading Parquet, s
 encoding and starting the workers; hpelm reads arrays that are ready in HDF5 files.
 """
 
-import json
 import math
 import sys
 import tempfile
@@ -32,7 +31,7 @@ from automl_elm.streaming.reading import Room, read_table
 from automl_elm.streaming.refit import Refit
 from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import Rows
-from benchmarks.measure import RESULTS
+from benchmarks.measure import save
 from benchmarks.scale import tables
 
 L, N_TEST, N_VALID = 1000, 100_000, 5000
@@ -51,7 +50,7 @@ def ours(folder, seconds):
         dataset, whole = read_table(folder / "t.parquet", TableOptions(), room, 0, stack, print)
         encoder, units = Encoder.fit(dataset), Units.of(dataset.y)
         held = Held(whole.lines[:N_VALID], [], None, math.inf)
-        reading = Reading(encoder, [], whole.options, held, units, 0.0, 1.0)
+        reading = Reading(encoder, [], whole.options, held, units, 0.0, 1.0, 100_000)
         rows = reading.rows(encoder.transform(dataset, ["z"])["z"], dataset, Warp())
         (output,) = output_layers(fit(Recipe(L=L), rows.take(slice(N_VALID, None))), False)
         refit = Refit(Part(output, ["z"], Warp()), rows.take(slice(N_VALID)))
@@ -69,8 +68,9 @@ def ours(folder, seconds):
     return predict
 
 
-def theirs(folder, **options):
-    """Its nodes are drawn as ours are: by default they are steeper, and fit this table worse."""
+def theirs(folder):
+    """In single precision, which is faster than its default, and with nodes drawn as ours are."""
+    options = {"precision": "single", "batch": 4000, "norm": 1.0}
     model, random = (
         hpelm.HPELM(tables.N_COLUMNS, 1, tprint=1e9, **options),
         np.random.default_rng(0),
@@ -84,10 +84,7 @@ def theirs(folder, **options):
 FITS = {
     "automl-elm, Gram of all rows": lambda folder: ours(folder, math.inf),
     "automl-elm, least Gram share": lambda folder: ours(folder, 0.0),
-    "hpelm, defaults": theirs,
-    "hpelm, single precision": lambda folder: theirs(
-        folder, precision="single", batch=4000, norm=1.0
-    ),
+    "hpelm, single precision": theirs,
 }
 
 
@@ -104,8 +101,7 @@ def main(n_rows):
             seconds = time.perf_counter() - started
             rmse = float(np.sqrt(np.mean((predict(test_x) - test_y) ** 2)))
             results[label] = {"seconds": round(seconds, 2), "test_rmse": round(rmse, 4)}
-            print(label, results[label], flush=True)
-    (RESULTS / "scale-hpelm.json").write_text(json.dumps(results, indent=1) + "\n")
+    save("scale-hpelm", results)
 
 
 if __name__ == "__main__":

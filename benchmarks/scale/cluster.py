@@ -3,7 +3,6 @@
 python -m benchmarks.scale.cluster
 """
 
-import json
 import statistics
 import tempfile
 import time
@@ -21,15 +20,17 @@ from automl_elm.table.dataset import load_dataset
 from automl_elm.tuning.observer import Observer
 from automl_elm.tuning.settings import Settings
 from automl_elm.tuning.setup import make_context
-from benchmarks.measure import RESULTS
+from benchmarks.measure import save
 from benchmarks.scale import tables
 from tests.scale.clusters import Processes
 
 SPEC = Spec("elm", {"family": "elm", "L": 500})
+SMALL = "models: {elm: {family: elm, params: {L: {low: 10, high: 50}, C: {low: 0.1, high: 9}}}}"
 
 
 def overheads(pool, context):
     """Seconds beyond the trial's own: for the first, which brings the table, and for the rest."""
+    pool.submit(repr).result()  # the worker has started
     started, extra, own = time.perf_counter(), [], []
     pool.share(context)
     for _ in range(8):
@@ -71,12 +72,18 @@ def main():
                     "cluster": overheads(remote, context),
                 }
         clock = Clock()
-        tune(tables.frame(1000, 0), trials=40, family="elm", scheduler=dask.address, observer=clock)
+        Path("small.yaml").write_text(SMALL)
+        tune(
+            tables.frame(1000, 0),
+            trials=40,
+            space="small.yaml",
+            scheduler=dask.address,
+            observer=clock,
+        )
         results["coordinator_ms_a_trial"] = round(
             1000 * (clock.ticks[39] - clock.ticks[19]) / 20, 1
         )
-    print(results)
-    (RESULTS / "scale-cluster.json").write_text(json.dumps(results, indent=1) + "\n")
+    save("scale-cluster", results)
 
 
 if __name__ == "__main__":

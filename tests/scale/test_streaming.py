@@ -10,6 +10,7 @@ import pytest
 import automl_elm
 from automl_elm import InputError, tune
 from automl_elm.search.workers import Workers
+from automl_elm.streaming import final
 from automl_elm.streaming.chunks import Held, sum_chunk
 from automl_elm.table.block import Block
 from automl_elm.table.options import TableOptions
@@ -41,20 +42,23 @@ def at_chunk(monkeypatch, number, action):
 
 def test_the_command_keeps_to_its_memory_and_says_how_many_rows_each_stage_used():
     tables.write(Path("large.parquet"), 400_000)
-    arguments = ["large.parquet", "--trials=1", "--jobs=1", "--max-memory=850MB"]
+    arguments = ["large.parquet", "--trials=1", "--jobs=1", "--max-memory=900MB"]
     measured = run_measured([*COMMAND, *arguments])
-    assert measured.megabytes <= 850
+    assert measured.megabytes <= 900
     assert "400,000 read, " in measured.stdout and "400,000 in the final fit" in measured.stdout
 
 
 @pytest.mark.parametrize("n_classes", [0, 3])
-def test_all_rows_give_a_better_model_than_the_sample_and_an_honest_score(search, n_classes):
+def test_all_rows_give_a_better_model_than_the_sample_and_an_honest_score(
+    search, n_classes, monkeypatch
+):
     table(n_classes=n_classes).sort("y").write_csv("sorted.csv")
-    summary = tune("sorted.csv", test=table(20_000, 1, n_classes), **search)
+    search |= {"test": table(20_000, 1, n_classes)}
+    summary = tune("sorted.csv", **search)
     assert summary.n_rows_searched < N / 10 and summary.n_rows == summary.n_rows_fitted == N
     assert summary.model.info.provenance["n_rows"] == N
-    before, after = summary.streaming_scores
-    assert after < before
+    monkeypatch.setattr(final, "MOST_PASSES", 0)
+    assert summary.test_score < 0.995 * tune("sorted.csv", **search).test_score
     low, high = summary.score_interval
     assert 0.95 * low < summary.test_score < 1.05 * high
 

@@ -1,0 +1,1 @@
+from tests.tuning.conftest import folder  # noqa: F401
