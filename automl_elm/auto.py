@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from automl_elm.errors import InputError
 from automl_elm.estimators.base import checked_weights
 from automl_elm.estimators.conversion import Convertible, splice
+from automl_elm.estimators.fitted import NO_WEIGHT
 from automl_elm.graph import Value
 from automl_elm.graph.serialize import OPSETS
 from automl_elm.runtime.model import Model
@@ -79,7 +80,10 @@ class _Auto(Convertible, BaseEstimator):
             raise InputError(
                 f"n_samples={len(y)} is too few to search on. Give {MIN_ROWS} or more."
             )
-        return frame, y, None if sample_weight is None else checked_weights(sample_weight, len(y))
+        weights = None if sample_weight is None else checked_weights(sample_weight, len(y))
+        if weights is not None and not weights.any():
+            raise InputError(NO_WEIGHT)
+        return frame, y, weights
 
     def _frame(self, X: Any, is_first: bool = False) -> pd.DataFrame:
         """With the training names. As everywhere in scikit-learn, columns count by position."""
@@ -128,11 +132,13 @@ class AutoELMClassifier(ClassifierMixin, _Auto):
         frame, labels, weights = self._training_rows(X, y, sample_weight)
         check_classification_targets(labels)
         self.classes_, positions = np.unique(labels, return_inverse=True)
+        if (n_weighed := np.count_nonzero(np.bincount(positions, weights))) < 2:
+            raise InputError("y has only one class with any weight. Give at least two classes.")
         words = self.classes_.astype(str)
         self._search(frame, words[positions], getattr(y, "name", None), weights, "classification")
         info = self.model_.info
         self._positions = class_positions(list(words), info.classes, info.schema.target.keeps_case)
-        if len(info.classes) < np.count_nonzero(np.bincount(positions, weights)):
+        if len(info.classes) < n_weighed:
             del self.model_
             raise InputError(
                 "Some labels in y are blank, or differ only in case or padding. Rename them."

@@ -25,6 +25,8 @@ from automl_elm.learn.recipe import Recipe
 from automl_elm.learn.threads import every_core, shares, spread
 from automl_elm.learn.twin.rules import Planes
 
+NO_WEIGHT = "Every row has a weight of zero. Give some rows a weight above zero."
+
 _SINGLE_FROM_ROWS = 2500  # smaller fits take milliseconds even in float64
 _THREADS_FROM_SECONDS = 0.005
 _CHECKED_ROWS = 64
@@ -136,7 +138,7 @@ class Fitted:
     def _check_cost(self, given: Arrays, is_single: bool) -> float:
         """The expected seconds. A fit that would exhaust the memory is refused before it starts."""
         if not len(given):
-            raise InputError("Every row has a weight of zero. Give some rows a weight above zero.")
+            raise InputError(NO_WEIGHT)
         n_outputs = self.n_classes if self.n_classes > 2 else given.y.shape[1]
         shape = Shape(len(given), given.x.shape[1], n_outputs)
         is_exact = self.recipe.solver == "kernel"

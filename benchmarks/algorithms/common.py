@@ -23,7 +23,7 @@ class Results(dict):
         self[key] = value
         with contextlib.redirect_stdout(None):  # only the new entry is shown
             save(self.name, self)
-        print(key, value, flush=True)
+        print(key, json.dumps(value), flush=True)
 
 
 def least_seconds(action, repeats=3):

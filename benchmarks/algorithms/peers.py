@@ -10,6 +10,8 @@ from automl_elm import KernelELMRegressor, preset
 from benchmarks.algorithms.common import Results, least_seconds, numeric_table
 
 EQUAL_WITHIN = 0.005  # of accuracy
+SIZES = (100, 140, 200, 280, 400, 560, 800)
+LAYERS = ({"activation": "tanh"}, {"activation": "relu"}, {"nodes": "rbf"})
 
 
 def scaled(x, y, x_test, y_test, n_rows):
@@ -42,11 +44,14 @@ def twin_case(table, n_rows):
     svc = SVC()
     peer = timed(svc, x, y, x_test[1::2], y_test[1::2], repeats=1 + (n_rows < 8000))
     wanted = svc.score(x_test[::2], y_test[::2]) - EQUAL_WITHIN
-    for n_nodes in (100, 200, 400, 800):
-        model = preset("TELM", n_hidden=n_nodes, random_state=0).fit(x, y)
-        if model.score(x_test[::2], y_test[::2]) >= wanted:
+    for n_nodes in SIZES:
+        models = [preset("TELM", n_hidden=n_nodes, random_state=0, **each) for each in LAYERS]
+        scores = [model.fit(x, y).score(x_test[::2], y_test[::2]) for model in models]
+        if max(scores) >= wanted:
             break
-    return {"ours": timed(model, x, y, x_test[1::2], y_test[1::2]), "L": n_nodes, "peer": peer}
+    best = int(np.argmax(scores))
+    ours = timed(models[best], x, y, x_test[1::2], y_test[1::2])
+    return {"ours": ours, "L": n_nodes, **LAYERS[best], "peer": peer}
 
 
 CASES = [
@@ -63,7 +68,7 @@ def main():
     results = Results("peers")
     for case, table, n_rows in CASES:
         entry = case(table, n_rows)
-        entry["speed_up"] = np.round(entry["peer"]["seconds"] / entry["ours"]["seconds"], 1)
+        entry["speed_up"] = round(entry["peer"]["seconds"] / entry["ours"]["seconds"], 1)
         kind = case.__name__.removesuffix("_case")
         results.record(f"{kind}, {table or 'synthetic'}, {n_rows} rows", entry)
 

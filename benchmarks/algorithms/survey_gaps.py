@@ -34,7 +34,11 @@ def wide_grid(name, grid):
     if name == "SVM":
         return {"gamma": [0.003, 0.01, 0.03, 0.1, 0.3, 1], "C": [0.3, 1, 3, 10, 30, 100]}
     if name.endswith("linear"):
-        return grid | {"push": [1 / 16, 1 / 4, 1, 4, 16], "C": [0.01, 100], "balance": [False, True]}
+        return grid | {
+            "push": [1 / 16, 1 / 4, 1, 4, 16],
+            "C": [0.01, 100],
+            "balance": [False, True],
+        }
     return grid | {"scale": [0.25, 0.5, 1, 2], "C": [0.1, 1, 10, 100], "push": [0.25, 1, 4]}
 
 

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_checks
 
 import automl_elm
 from automl_elm import AutoELMClassifier, AutoELMRegressor, InputError
@@ -53,6 +54,23 @@ def test_a_regressor_in_a_pipeline_gives_bounds_and_converts():
     lower, upper = pipeline[-1].predict_interval(pipeline[0].transform(x)).T
     assert pipeline.score(x, y) > 0.9 and np.mean((lower <= y) & (y <= upper)) > 0.8
     assert_allclose(run_converted(pipeline, x)[0][:, 0], pipeline.predict(x), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_all_zero_sample_weights_error",
+        "check_classifiers_one_label_sample_weights",
+        "check_estimators_unfitted",
+        "check_no_attributes_set_in_init",
+        "check_n_features_in_after_fitting",
+        "check_requires_y_none",
+        "check_supervised_y_2d",
+    ],
+)
+def test_a_sample_of_the_estimator_checks(check):
+    """All of them together would run some hundred searches."""
+    getattr(estimator_checks, check)("AutoELMClassifier", AutoELMClassifier(**QUICK))
 
 
 def test_a_name_registers_the_winner():
