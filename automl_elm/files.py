@@ -3,6 +3,7 @@
 import itertools
 import os
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,6 +38,8 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
     with _explained(path):
         try:
             with draft.open("xb") as stream:
+                if target.exists():  # a private file stays private
+                    shutil.copymode(target, draft)
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())

@@ -1,6 +1,7 @@
 """`automl-elm predict`"""
 
 import shutil
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -44,7 +45,12 @@ def command(model: str, data: str, out: Path | None, keep: tuple[str, ...], **re
     frames = load(model).predict_blocks(data, TableOptions(**reading), notify, keep)
     if out is not None and str(out) != "-":
         check_output(out, [model, "/dev/stdin" if data == "-" else data])
-        write_file(frames, out)
+        # SIGTERM unwinds as Ctrl-C does, which removes the unfinished file.
+        usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            write_file(frames, out)
+        finally:
+            signal.signal(signal.SIGTERM, usual)
         return
     # Held back until the last row is read, so that a bad one leaves no partial result in a pipe.
     with tempfile.SpooledTemporaryFile(32_000_000) as held:

@@ -1,6 +1,7 @@
 """What all commands share: help, a light start, pipes and completion."""
 
 import os
+import pty
 import re
 import shlex
 import subprocess
@@ -11,8 +12,9 @@ import click
 import pytest
 
 from automl_elm.cli import COMMANDS, main
-from tests.support import run
-from tests.table.samples import HEADER, orders, save
+from automl_elm.table.dataset import load_dataset
+from tests.support import PENGUINS, run, small_model
+from tests.table.samples import HEADER, as_csv, orders, save
 
 PROGRAM = str(Path(sys.executable).with_name("automl-elm"))
 SEARCH_LIBRARIES = {"mlflow", "onnx", "optuna", "pandas", "pyarrow", "rich", "scipy", "sklearn"}
@@ -50,6 +52,49 @@ def test_a_reader_may_close_the_pipe_early(folder, trained):
         assert process.stdout.readline().startswith(b"prediction,")
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+def test_a_stopped_prediction_leaves_no_file(folder, trained):
+    before, command = sorted(folder.iterdir()), [PROGRAM, "predict", trained, "-", "--out", "o.csv"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+        process.stdin.write(as_csv([HEADER, *orders()[1:] * 100]).encode())  # waits for the reader
+        process.stdin.flush()
+        assert len(list(folder.iterdir())) == len(before) + 1
+        process.terminate()
+    assert process.returncode and sorted(folder.iterdir()) == before
+
+
+@pytest.mark.parametrize("no_color", ["", "1"])
+def test_progress_on_a_terminal_respects_no_color(no_color):
+    code = (
+        "from automl_elm.cli.progress import ProgressDisplay\n"
+        "with ProgressDisplay(0) as display:\n"
+        "    display.begin([], None, 2)\n"
+        "    display.advance(1, 'rmse', 0.5)"
+    )
+    screen, terminal = pty.openpty()
+    environment = os.environ | {"NO_COLOR": no_color, "TERM": "xterm-256color"}
+    subprocess.run([sys.executable, "-c", code], stderr=terminal, env=environment, check=True)
+    shown = os.read(screen, 2**16)
+    os.close(screen)
+    os.close(terminal)
+    assert b"searching" in shown
+    assert bool(re.search(rb"\x1b\[3\d[;\d]*m", shown)) == (not no_color)
+
+
+def test_the_examples_in_the_manual_run(folder, capsys):
+    (folder / "examples").symlink_to(PENGUINS.parent)
+    save(folder, small_model(load_dataset(PENGUINS)), "model.onnx")
+    docs = PENGUINS.parent.parent / "docs"
+    page = (docs / "model-file.md").read_text("utf-8")
+    commands = re.findall(r"^automl-elm ((?:predict|evaluate) .*)", page, re.MULTILINE)
+    assert {run(*shlex.split(command)).exit_code for command in commands} == {0}
+    for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(code, {})
+    assert "array(['Gentoo']" in capsys.readouterr().out
+    page = (docs / "input-files.md").read_text("utf-8")
+    [(command, shown)] = re.findall(r"\$ automl-elm ([^\n]*)\n(.*?)```", page, re.DOTALL)
+    assert run(*shlex.split(command)).stdout == shown
 
 
 def test_letters_that_the_output_cannot_encode_are_spelled_out(folder):

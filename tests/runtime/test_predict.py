@@ -165,6 +165,12 @@ def test_a_damaged_model(damage, message, trained):
     assert result.exit_code == 2 and message in result.stderr
 
 
+def test_a_replaced_file_keeps_its_permissions(folder):
+    save(folder, "old", "out.csv").chmod(0o600)
+    predict("orders.csv", "--out", "out.csv")
+    assert Path("out.csv").stat().st_mode & 0o777 == 0o600
+
+
 def test_a_named_pipe_is_written_to_and_not_replaced():
     os.mkfifo("pipe")
     with os.fdopen(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)) as reader:

@@ -9,6 +9,7 @@ from sklearn.metrics import f1_score
 
 import automl_elm
 from tests.support import run
+from tests.tracking.stores import client
 
 
 @pytest.fixture
@@ -70,6 +71,15 @@ def test_the_threshold_for_the_positive_class_is_in_the_graph(random):
     tuned = f1_score(truth, scored["prediction"] == "no")
     assert tuned > f1_score(truth, scored["probability_no"] > 0.5) + 0.1
     assert score == pytest.approx(tuned, abs=0.08)
+
+
+def test_names_with_quotes_and_signs_stay_text_in_mlflow(random):
+    target, name = "y' OR name != '", 'it\'s 100% "new" (ü) @1.csv'
+    pd.DataFrame({"x": random.normal(size=40), target: ["a", "b"] * 20}).to_csv(name, index=False)
+    words = "tune", name, "--trials", 1, "--jobs", 1, "--experiment", target, "--json"
+    summary = json.loads(run(*words).stdout)
+    assert automl_elm.load(f"models:/{summary['model_name']}@champion").info.target == target
+    assert client().get_run(summary["run_id"]).data.params["target"] == target
 
 
 def test_rare_classes_are_kept(random):
