@@ -76,7 +76,7 @@ class _Worker:
         try:
             pickle.dump((None if self.has_context else context, *request), self.process.stdin, 5)
             self.process.stdin.flush()
-            self.has_context = True
+            self.has_context = context is not None
             answer, fault = pickle.load(self.process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError) as error:
             self.kill()

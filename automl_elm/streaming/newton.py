@@ -91,7 +91,8 @@ class Slopes:
 
 def slopes_of(output: OutputLayer, rows: Rows, share: float = 1.0) -> Slopes:
     """G comes from the leading `share` of the rows, and is scaled up to stand for all."""
-    slopes, beta = Slopes.empty(output), output.beta.astype(output.dtype)
+    slopes = Slopes.empty(output)
+    beta: np.ndarray = output.beta.astype(output.dtype)
 
     def visit(part: Rows) -> tuple[np.ndarray, np.ndarray | None]:
         """Add the rows to g and M. Returns their columns, and their weights in G."""

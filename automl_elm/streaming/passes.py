@@ -60,7 +60,8 @@ def sum_all(
     spool: Spool, parts: list[Part], workers: Pool, pace: Pace, must_end: Callable[[], bool]
 ) -> tuple[Sums, bool]:
     """The sums so far, and whether they hold every chunk. Raises WorkerLost if one fails twice."""
-    total = Sums(*([Slopes.empty(part.output) for part in parts] for _ in range(2)))
+    free, held = ([Slopes.empty(part.output) for part in parts] for _ in range(2))
+    total = Sums(free, held)
     chunks, sent, retried = spool.chunks(), deque[_Sent](), None
 
     def send(n_rows: int, pickled: list[bytes], share: float) -> _Sent:

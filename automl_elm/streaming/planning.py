@@ -15,7 +15,7 @@ SOLVERS = {"ridge", "logistic", "grown", "pruned", "incremental"}
 TIME_SHARE = 0.4  # of the time that reading leaves, for the passes over all rows
 JUDGED_SCORES = 100_000  # validation rows × outputs that choose a step
 
-_CELL_SECONDS = 3e-8  # to move, convert and encode one
+_CELL_SECONDS = 1e-7  # to move one, convert it and encode it in several views
 _GRADIENT_SHARE = 0.6  # of the passes' time, at most, for the work that every row needs
 _START_SECONDS = 1.5  # for new workers, and for the solves after a pass
 _FEWEST_NODES = 64
@@ -36,7 +36,7 @@ class PassCost:
         return cls(n_rows, n_columns, n_inputs, problem.n_outputs)
 
     def gradient(self, widths: Sequence[int]) -> float:
-        node = (2 * self.n_inputs + 4 * self.n_outputs) * FLOP + 6 * PASS
+        node = (2 * self.n_inputs + 4 * self.n_outputs) * FLOP + 16 * PASS  # as for deep ramps
         return self.n_rows * (self.n_columns * _CELL_SECONDS + sum(widths) * node)
 
     def gram(self, widths: Sequence[int]) -> float:

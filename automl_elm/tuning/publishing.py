@@ -53,7 +53,7 @@ def publish(
         report_path = _write_beside_others(beside.with_suffix(".html"), report["report.html"])
     return Summary(
         model_path=os.fspath(path),
-        report_path=report_path and os.fspath(report_path),
+        report_path=os.fspath(report_path) if report_path else None,
         task=dataset.task,
         target=dataset.target,
         metric=metric.name,

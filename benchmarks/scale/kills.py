@@ -22,7 +22,7 @@ from automl_elm.search.log import TrialLog
 from benchmarks.measure import RESULTS, ROOT
 from tests.faults.searches import checked_runs, graph_of, versions_of
 
-N_TRIALS = 12
+N_TRIALS = 4
 COMMAND = ["automl-elm", "tune", ROOT / "examples" / "penguins.csv", "--resume", "--json"]
 COMMAND += [f"--trials={N_TRIALS}", "--seed=1", "--jobs=2"]
 
@@ -96,8 +96,11 @@ def main(wanted):
     chance = random.Random(len(searches))
     while (left := wanted - sum(map(len, searches))) > 0:
         with empty_folder():
+            started = time.perf_counter()
             if kills := battered_search(chance, seconds, graph, left):
                 searches.append(kills)
+            else:  # another unbroken search: the machine may have become less busy
+                seconds = time.perf_counter() - started
         results = {
             "kills": sum(map(len, searches)),
             "trials_a_search": N_TRIALS,

@@ -47,5 +47,5 @@ def test_less_time_or_memory_allows_fewer_nodes_and_a_smaller_gram_share():
     ample, hurried, tight = (Allowance(cost, *each, 2) for each in [(99, 9e9), (9, 9e9), (99, 1e8)])
     assert hurried.most_nodes < ample.most_nodes > tight.most_nodes
     assert not ample.admits([ample.most_nodes] * 2)
-    shares = [Pace(cost, [1000], seconds, False, False).share(2) for seconds in (1, 30, 300)]
+    shares = [Pace(cost, [1000], seconds, False, False).share(2) for seconds in (1, 60, 300)]
     assert shares[0] == 0.01 < shares[1] < shares[2] == 1
