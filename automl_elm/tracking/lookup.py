@@ -7,6 +7,7 @@ import json
 import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 from urllib.error import HTTPError, URLError
@@ -15,7 +16,7 @@ from urllib.request import url2pathname, urlopen
 
 from automl_elm.errors import InputError
 from automl_elm.tracking import database
-from automl_elm.tracking.location import Store
+from automl_elm.tracking.location import Store, cause
 from automl_elm.tracking.names import MODEL_FILE, no_such_model, no_such_version
 
 T = TypeVar("T")
@@ -34,13 +35,21 @@ class NeedsMlflow(Exception):
 
 def ask(question: Callable[[Reader], T]) -> T:
     store = Store.current()
+    obstacle = "only MLflow's client can read it"
     if store.is_plain:
-        with suppress(NeedsMlflow, sqlite3.Error):
+        try:
             if store.database:
                 store.check_exists()
                 return question(_FileReader(store.database))
             if store.is_server:
                 return question(_ServerReader(store))
+        except (NeedsMlflow, sqlite3.Error) as error:
+            obstacle = cause(error)
+    if not find_spec("mlflow"):  # as in the container of serving/
+        raise InputError(
+            f"Cannot get the model from {store}: {obstacle}. Check its name and alias. "
+            "If they are right, run: pip install mlflow-skinny"
+        )
     from automl_elm.tracking.catalogue import opened_catalogue
 
     with opened_catalogue() as catalogue:
@@ -74,7 +83,7 @@ class _FileReader:
                 folder = url2pathname(location.removeprefix(former))
                 with suppress(OSError):
                     return (Store.at(self._file).artifacts / folder / MODEL_FILE).read_bytes()
-        raise NeedsMlflow
+        raise NeedsMlflow(f"the file of version {number} is not in mlruns/")
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         with database.connected(self._file, "ro") as connection:

@@ -36,7 +36,7 @@ def conformance():
     results = {}
     for tuned in tune_penguins("--trials", 1), every_kind_of_column():
         with serving("automl-elm", "serve", tuned["model_path"]) as (port, _, _):
-            options = ["--checks", CHECKS, "--max-examples", "300", "--seed", "0", "--no-color"]
+            options = ["--checks", CHECKS, "--max-time", "25", "--seed", "0", "--no-color"]
             command = ["schemathesis", "run", f"http://127.0.0.1:{port}/openapi.json", *options]
             done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True)
         print(done.stdout)

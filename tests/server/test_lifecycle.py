@@ -2,6 +2,7 @@
 
 import json
 import socket
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -13,6 +14,7 @@ import onnx
 import pandas as pd
 import pytest
 
+from automl_elm.errors import InputError
 from automl_elm.runtime.model import Model
 from automl_elm.runtime.server.live import Follower
 from automl_elm.tracking.loading import fetch, resolve
@@ -92,6 +94,14 @@ def test_an_unreachable_registry_leaves_the_model_in_place(versions):
         follower.poll()
         assert server.score(PENGUIN)["model_version"] == "2"
         assert not server.get("/health").json()["stale"]
+
+
+def test_without_mlflow_a_model_that_cannot_be_fetched_gets_a_message(versions, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mlflow", None)
+    for file in Path("mlruns").rglob("model.onnx"):
+        file.unlink()
+    with pytest.raises(InputError, match=r"version 1 is not in mlruns/.*mlflow-skinny"):
+        fetch("penguins", 1)
 
 
 def with_nan_weights(content):
