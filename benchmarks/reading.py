@@ -17,10 +17,10 @@ READ_AND_ENCODE = """
 import sys, time
 from automl_elm.encode.encoder import Encoder
 from automl_elm.table.dataset import load_dataset
-started = time.process_time()
+started = time.perf_counter()
 dataset = load_dataset(sys.argv[1])
 Encoder.fit(dataset).transform(dataset)
-print(time.process_time() - started)
+print(time.perf_counter() - started)
 """
 
 
@@ -96,7 +96,7 @@ def scale(folder):
                 "grown": grown,
                 **dict(zip(("rows", "number columns", "categories"), shape, strict=True)),
                 "file megabytes": round(path.stat().st_size / 1e6),
-                "processor seconds": round(float(run.stdout), 1),
+                "seconds": round(float(run.stdout), 2),
                 "megabytes": run.megabytes,
             }
 
