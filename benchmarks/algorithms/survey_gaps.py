@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from benchmarks.algorithms.common import Results
-from benchmarks.algorithms.survey import load, model_and_grid
+from benchmarks.algorithms.survey import load, model_and_grid, nested
 
 # Accuracy from the LightTwinSVM README and LIBTwinSVM's benchmarks; AUC from Kumari and Tanveer.
 PUBLISHED = {
@@ -55,14 +55,28 @@ def best_of_grid(name, table, measure):
     return round(100 * search.fit(StandardScaler().fit_transform(x), y).best_score_, 1)
 
 
+def other_rules(name, table):
+    """Nested scores with the same planes, where another rule picks the class."""
+    x, y = load(table)
+    changes = {"rule=value": {"rule": "value"}, "calibrated": {"calibrate": True}}
+    scores = {}
+    for title, params in changes.items():
+        model, grid = model_and_grid(name, x.shape[1])
+        scores[title] = nested(model.set_params(**params), grid, x, y)["accuracy"]
+    return scores
+
+
 def main():
-    nested, results = Results("survey"), Results("survey-gaps")
+    survey, results = Results("survey"), Results("survey-gaps")
     for (name, measure), figures in PUBLISHED.items():
         for table, published in figures.items():
-            key, ours = f"{name}/{table}/{measure}", nested[f"{name}/{table}"][measure]
+            key, ours = f"{name}/{table}/{measure}", survey[f"{name}/{table}"][measure]
             if ours < published - 3 and key not in results:
                 best = best_of_grid(name, table, measure)
-                results.record(key, {"published": published, "nested": ours, "best_of_grid": best})
+                entry = {"published": published, "nested": ours, "best_of_grid": best}
+                results.record(key, entry)
+            if key in results and results[key]["best_of_grid"] < published - 3:
+                results.record(key, results[key] | other_rules(name, table))
 
 
 if __name__ == "__main__":

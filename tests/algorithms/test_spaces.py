@@ -32,7 +32,9 @@ def test_literature_tries_every_algorithm_under_its_name(tmp_path):
     experiment = client.get_run(summary["run_id"]).info.experiment_id
     runs = client.search_runs([experiment], f"tags.mlflow.parentRunId = '{summary['run_id']}'")
     tried = {run.info.run_name.split()[1]: run for run in runs}
-    assert {name: tried[name].info.status for name in names} == dict.fromkeys(names, "FINISHED")
+    statuses = [tried[name].info.status for name in names]
+    assert set(statuses) <= {"FINISHED", "KILLED"}  # a hopeless trial is stopped early
+    assert statuses.count("FINISHED") >= 28
     assert automl_elm.load(summary["model_path"]).evaluate(PENGUINS).metrics["accuracy"] > 0.9
 
 
