@@ -32,7 +32,7 @@ def synthetic(seed, has_signal):
         a, b, c, e = x[:, random.integers(d, size=4)].T
         terms = np.column_stack([a, np.sin(2 * b), c > 0.5, a * e, random.normal(size=8)[level]])
         total = terms @ (random.normal(size=5) / terms.std(axis=0))
-        return has_signal * random.uniform(1, 4) * total / total.std()
+        return has_signal * random.uniform(1, 4) * (total - total.mean()) / total.std()
 
     table = pd.DataFrame(x).add_prefix("x").assign(kind=np.array(list("abcdefgh"))[level])
     if n_classes:

@@ -73,16 +73,20 @@ class Ranks:
     def emit(self, x: Value) -> Value:
         """An unrolled binary search for the last knot at or below x, in all columns at once."""
         n_columns, width = self.knots.shape
-        knots = x.like(self.knots.ravel())
+        knots, ranks, widths, rises = (
+            x.like(table.ravel()) for table in (self.knots, self.ranks, self.widths, self.rises)
+        )
+
+        def at(table: Value, position: Value) -> Value:  # five times as fast as Gather
+            return table.op("GatherElements", position.reshape(-1)).reshape(-1, n_columns)
+
         x = x.op("Max", self.knots[:, 0])
         position = x.integers(np.arange(n_columns) * width)
         for step in 2 ** np.arange(width.bit_length() - 1)[::-1]:
-            further = position + step
-            position = position.where(x < knots.take(further), further)
-        ranks, widths, rises = (
-            x.like(table.ravel()).take(position) for table in (self.ranks, self.widths, self.rises)
-        )
-        return ranks + ((x - knots.take(position)) / widths).clip(0, 1) * rises
+            has_reached = x.op("GreaterOrEqual", at(knots, position + step), dtype=bool)
+            position = position + has_reached.cast(np.int64) * step
+        along = ((x - at(knots, position)) / at(widths, position)).clip(0, 1)
+        return at(ranks, position) + along * at(rises, position)
 
 
 @dataclass(frozen=True)

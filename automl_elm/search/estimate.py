@@ -27,10 +27,8 @@ class Growth:
     doublings: float = 0.0  # from the folds' rows to the final model's
 
     def factor(self, flattery: float) -> float:
-        """Curves flatten and a blend's is flatter, so only part of the trend is carried on."""
-        return float(
-            np.clip(self.ratio * flattery, 0.5, 1) ** (0.75 * np.clip(self.doublings, 0, 1))
-        )
+        """`flattery` allows for the member's loss having been chosen, and the halved one's not."""
+        return float(np.clip(self.ratio * flattery, 0.5, 1) ** np.clip(self.doublings, 0, 1))
 
 
 def estimate(

@@ -1,6 +1,6 @@
 """What each addition earns: `python -m benchmarks.accuracy.ablation`.
 
-The default space at `--time 5` on tables of the development suite, with one thing taken out.
+The default space at `--time 5` on every second table of the development suite, with one thing taken out.
 """
 
 import json
@@ -16,7 +16,7 @@ from benchmarks.accuracy import report, runs
 from benchmarks.accuracy.tables import SUITES
 from benchmarks.measure import RESULTS
 
-TABLES = [name for name in SUITES["development"] if name not in ("texture", "flights")]
+TABLES = list(SUITES["development"])[1::2]
 PATH = RESULTS / "ablation.json"
 
 

@@ -92,4 +92,10 @@ def test_only_a_falling_learning_curve_is_carried_on():
 
     flat = reported(1, 1)
     assert reported(1.2, 1) == reported(0.8, 0) == flat
-    assert 0.8 * flat < reported(0.8, 5) == reported(0.8, 1) < reported(0.8, 0.3) < flat
+    assert (
+        pytest.approx(0.8 * flat)
+        == reported(0.8, 5)
+        == reported(0.8, 1)
+        < reported(0.8, 0.3)
+        < flat
+    )
