@@ -14,6 +14,7 @@ from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
 from automl_elm.errors import InputError, suggest
+from automl_elm.metrics import METRICS
 from automl_elm.tracking import tags
 from automl_elm.tracking.client import every_page, explained, has_code, open_client
 from automl_elm.tracking.location import Store, ui_page
@@ -67,8 +68,8 @@ def _saved_view(
 
 
 def _columns(best: list[Run]) -> list[str]:
-    scores = sorted({key for run in best for key in run.data.metrics} - {"loss", "fit_seconds"})
-    metrics = [f"metrics.`{key}`" for key in scores if not key.startswith("path_")]
+    scores = [name for name in METRICS if any(name in run.data.metrics for run in best)]
+    metrics = [f"metrics.`{name}`" for name in scores]
     return metrics + [f"params.`{key}`" for key in ("family", "L", "activation", "C")]
 
 
