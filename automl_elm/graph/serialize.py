@@ -11,7 +11,7 @@ from automl_elm.graph.builder import Graph, Node, Shape
 
 # The oldest versions with the string operators that we need. ONNX Runtime 1.17 reads them.
 IR_VERSION = 9
-OPSETS = {"": 20, "ai.onnx.ml": 2}
+OPSETS: dict[str, int] = {"": 20, "ai.onnx.ml": 2}
 
 
 def serialize(graph: Graph, metadata: Mapping[str, str] | None = None) -> bytes:

@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from automl_elm.search import trial
 from automl_elm.search.budget import Budget, with_nodes, with_rows
 from automl_elm.search.finals import Finals, Task
@@ -23,6 +25,7 @@ from automl_elm.search.workers import Pool, WorkerLost
 _GAIN = 0.002  # a smaller share of the loss does not count as an improvement
 _LUCK = 4  # nor does the log-likelihood that the best of some fifty equal trials gains by chance
 _TRIALS_WITHOUT_GAIN = 12
+_CHEAP = 0.15  # of the time that a trial may take
 _REFIT_SHARE = 0.4  # of a trial's time. A dearer final fit is left out if need be: it gains little.
 
 
@@ -147,15 +150,8 @@ class Search:
             return False
         has_clock = budget.deadline is not None
         aim = min(seconds, 0.9 * spare / (1 + refit_share)) if has_clock else math.inf
-        families = {
-            outcome.spec["family"] for at, outcome in standings.outcomes.items() if at <= up_to
-        }
-        leader = standings.leader_losses(up_to, len(self.plan.folds[0].valid))
-        limits = Limits(
-            aim,
-            math.inf if is_first else budget.left(),
-            leader if spec["family"] in families else None,
-        )
+        leader = self._leader_to_keep_up_with(spec, needed, up_to)
+        limits = Limits(aim, math.inf if is_first else budget.left(), leader)
         job = trial.run_to_the_end if standings.limit.is_limited else trial.run
         self._tickets[index] = replace(ticket, spec=spec)
         needed = max(needed, 0.7 * aim) if spec.method.grows and has_clock else needed
@@ -164,6 +160,16 @@ class Search:
         task = Task((job, spec, limits), end, needed * (1 + refit_share), is_first)
         self._submit(task, index, number)
         return True
+
+    def _leader_to_keep_up_with(
+        self, spec: Spec, seconds: float, up_to: float
+    ) -> np.ndarray | None:
+        """A family's first trial is never pruned, nor an entry's first if that is cheap."""
+        tried = [outcome.spec for at, outcome in self.standings.outcomes.items() if at <= up_to]
+        is_cheap = seconds < _CHEAP * self.budget.trial_seconds
+        if any(s.name == spec.name if is_cheap else s["family"] == spec["family"] for s in tried):
+            return self.standings.leader_losses(up_to, len(self.plan.folds[0].valid))
+        return None
 
     def _within_limits(self, spec: Spec, up_to: float) -> Spec:
         most = self.standings.most_nodes(spec.name, up_to)

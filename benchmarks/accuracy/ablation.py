@@ -1,6 +1,6 @@
 """What each addition earns: `python -m benchmarks.accuracy.ablation`.
 
-The default space at `--time 5` on every second table of the development suite, with one thing taken out.
+The default space less one thing, at `--time 5`, on every second table of the development suite.
 """
 
 import json

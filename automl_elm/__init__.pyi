@@ -1,0 +1,21 @@
+"""What type checkers and editors see of the names that are imported on first use."""
+
+from automl_elm.auto import AutoELMClassifier as AutoELMClassifier
+from automl_elm.auto import AutoELMRegressor as AutoELMRegressor
+from automl_elm.errors import InputError as InputError
+from automl_elm.estimators import ELMClassifier as ELMClassifier
+from automl_elm.estimators import ELMRegressor as ELMRegressor
+from automl_elm.estimators import KernelELMClassifier as KernelELMClassifier
+from automl_elm.estimators import KernelELMRegressor as KernelELMRegressor
+from automl_elm.estimators import PrunedELMClassifier as PrunedELMClassifier
+from automl_elm.estimators import PrunedELMRegressor as PrunedELMRegressor
+from automl_elm.estimators import RobustELMClassifier as RobustELMClassifier
+from automl_elm.estimators import RobustELMRegressor as RobustELMRegressor
+from automl_elm.estimators import TwinELMClassifier as TwinELMClassifier
+from automl_elm.estimators import TwinELMRegressor as TwinELMRegressor
+from automl_elm.estimators import preset as preset
+from automl_elm.tracking.loading import load as load
+from automl_elm.tuning import tune as tune
+from automl_elm.updating import update as update
+
+__version__: str
