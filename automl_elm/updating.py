@@ -41,12 +41,13 @@ def update(
     forget: float = 0.0,
     out: str | os.PathLike[str] | None = None,
     name: str | None = None,
-    options: TableOptions | None = None,
     notify: Notify = lambda notice: None,
+    **reading: Any,
 ) -> Updated:
     """Fold the labelled rows of `data`, a path or a table, into a model from `tune --updatable`.
 
-    `forget` is the share of their weight that all earlier rows lose.
+    `forget` is the share of their weight that all earlier rows lose. `reading` has the command's
+    options for reading a table, such as `encoding`.
     """
     if not 0 <= forget < 1:
         raise InputError(f"--forget is {forget}, but must be at least 0 and below 1.")
@@ -57,7 +58,7 @@ def update(
     name = name or parent_name
     file = OnlineFile(parent.content, address)
 
-    rows = parent.labelled(data, options or TableOptions(), notify)
+    rows = parent.labelled(data, TableOptions(**reading), notify)
     origin = os.fspath(data) if is_path(data) else "The table"
     _refuse_repeats(parent.info, rows, origin, address)
     if (share := parent.info.trained_share(rows)) >= 0.05:

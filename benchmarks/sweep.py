@@ -75,9 +75,8 @@ def ours(context, spec):
         started = now()
         outcome = trial.run(context, spec, trial.Limits())
         params, path = outcome.spec.params, outcome.path
-        tracker.log_trial(
-            TrialRecord(0, "elm", "finished", time.time(), params, outcome.metrics, path)
-        )
+        metrics = outcome.metrics | {"fit_seconds": outcome.seconds}
+        tracker.log_trial(TrialRecord(0, "elm", "finished", time.time(), params, metrics, path))
     points = zip(path["path_L"], path["path_C"], strict=True)
     return now() - started, dict(zip(points, path["path_loss"], strict=True))
 

@@ -8,7 +8,6 @@ import click
 
 from automl_elm.cli.output import notify, number, say, say_json
 from automl_elm.cli.table_options import FILE, reading_options
-from automl_elm.table.options import TableOptions
 
 
 @click.command("update")
@@ -51,8 +50,7 @@ def command(
         warm_up()
     from automl_elm.updating import update
 
-    options = TableOptions(**reading)
-    done = update(model, data, forget=forget, out=out, name=name, options=options, notify=notify)
+    done = update(model, data, forget=forget, out=out, name=name, notify=notify, **reading)
     if as_json:
         say_json(asdict(done) | {"model_path": str(done.model_path)})
         return

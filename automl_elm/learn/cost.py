@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from automl_elm.learn.cells import OVERLAP
 from automl_elm.learn.job import BLOCK_ROWS
 from automl_elm.learn.metric import schedule
+from automl_elm.learn.proposals import SCREENING_ROWS
 from automl_elm.learn.recipe import Recipe
 
 # Seconds on one recent core. A timed search corrects them by what it observes.
@@ -62,7 +64,7 @@ def logistic_cost(recipe: Recipe, shape: Shape) -> Cost:
 
 def kernel_cost(recipe: Recipe, shape: Shape) -> Cost:
     size = min(shape.n, recipe.L)
-    n_cells = 1 if shape.n <= recipe.L else 1.6 * shape.n / size + 0.5
+    n_cells = 1 if shape.n <= recipe.L else OVERLAP * shape.n / size + 0.5
     entry = 2 * shape.d * FLOP + 5 * PASS
     solves = shape.n_costs * size**2 * (size / 3 * FLOP + 2 * shape.k * FLOP + 3 * PASS)
     seconds = n_cells * (size**2 / 2 * entry + solves) + shape.held_out * size * entry
@@ -72,7 +74,7 @@ def kernel_cost(recipe: Recipe, shape: Shape) -> Cost:
 def grown_cost(recipe: Recipe, shape: Shape) -> Cost:
     size, n, k = recipe.L, shape.n, shape.k
     n_rounds = min(size / recipe.block, 12 + 12.5 * (size / recipe.block / 12) ** 0.6)
-    screening = n_rounds * (8e-4 + min(n, 4096) * (3e-7 + 1e-7 * min(k, 3)))
+    screening = n_rounds * (8e-4 + min(n, SCREENING_ROWS) * (3e-7 + 1e-7 * min(k, 3)))
     products = size * (n * (4 * size * FLOP + 16 * recipe.depth * PASS) + 4 * size**2 * FLOP)
     refits = n_rounds * n * (size * (1 + k / 8) + 40 * k) * PASS
     return Cost(screening + products + refits, 4 * size * (n + shape.held_out) + 24 * size**2)

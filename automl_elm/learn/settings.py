@@ -21,7 +21,7 @@ FIELD_WORDS: dict[str, Iterable[str]] = {
 
 _RANGES: list[tuple[set[str], Callable[[Any], bool], str]] = [
     (
-        {"pool", "candidates", "max_iter"},
+        {"L", "rows", "depth", "block", "metric_rows", "pool", "candidates", "max_iter"},
         lambda value: isinstance(value, Integral) and int(value) > 0,
         "a whole number above 0",
     ),
@@ -35,6 +35,7 @@ _RANGES: list[tuple[set[str], Callable[[Any], bool], str]] = [
         lambda value: 0 <= value < math.inf,
         "a finite number, 0 or more",
     ),
+    ({"seed", "steps", "metric_steps", "sharpness"}, lambda value: value >= 0, "0 or more"),
     ({"nu"}, lambda value: 0 < value < 1, "a number between 0 and 1"),
 ]
 

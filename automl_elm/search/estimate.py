@@ -78,7 +78,8 @@ def _choose_again(
     if blended:
         return select_blend(judge, candidates, rules, rows)
     metric = judge.metric
-    if metric.name in ("log_loss", "rmse", "mae", "r2"):  # these rank as the smooth loss does
+    is_dear = metric.name == "roc_auc" and judge.n_classes > 2  # a sort for every class
+    if is_dear or metric.name in ("log_loss", "rmse", "mae", "r2"):  # which rank as the smooth loss
         losses = [judge.row_losses(c.evidence[rows]) @ judge.weights for c in candidates]
     else:
         favour = judge.fit_favour(candidates[0].predictions[rows])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -48,6 +48,15 @@ class Finals:
                 return task
         return self._curve(self._members()[0]) if self._members() else None
 
+    def release_losers(self) -> None:
+        """Frees the models of trials that are out of the running. One that returns is refitted."""
+        standings = self.standings
+        if standings.limit.is_limited:  # each must stay the model that was measured
+            return
+        for index in standings.outcomes.keys() - {c.index for c in standings.table().candidates}:
+            standings.outcomes[index] = replace(standings.outcomes[index], model=None)
+            self.models.pop(index, None)
+
     def growth(self) -> Growth:
         index = self._members()[0]
         halved, model = self._halved.get(index), self.models[index]
@@ -80,12 +89,12 @@ class Finals:
             return None
         self.models[index] = None
         deadline = left if outcome.model else math.inf
-        end = partial(self._end_fit, index)
+        end = partial(self._end_fit, index, self.is_hurried)
         return Task((trial.refit, spec, deadline), end, seconds, outcome.model is None)
 
-    def _end_fit(self, index: int, fitted: Fitted | None) -> None:
+    def _end_fit(self, index: int, was_hurried: bool, fitted: Fitted | None) -> None:
         self.models[index] = fitted or self.standings.outcomes[index].model
-        if self.models[index] is None and self.is_hurried:
+        if self.models[index] is None and self.is_hurried and not was_hurried:
             del self.models[index]  # to be started again
         elif self.models[index] is None:
             self.standings.withdraw(index)

@@ -218,9 +218,12 @@ class Search:
             elif trial.is_final(outcome, self.context):
                 models[index] = outcome.model
         counts = outcome.note != "interrupted"
-        logged = Logged(number, index if counts else None, started_at, ticket, outcome)
+        kept = replace(outcome, model=None)
+        logged = Logged(number, index if counts else None, started_at, ticket, kept)
         self.log.append(logged)
         self.standings.add(index, outcome)
+        if not self.ending:  # afterwards final fits are under way
+            self.finals.release_losers()
         self.hooks.on_trial(logged)
         choice = self.standings.table().choice
         if choice and choice.loss + self._least_gain(choice.loss) < self._gained[0]:

@@ -33,7 +33,8 @@ class Plan:
     @cached_property
     def parts(self) -> np.ndarray:
         """Each scored row's part. What is fitted to predictions is judged on the other parts."""
-        return np.unique(self.groups[self.scored], return_inverse=True)[1] % _PARTS
+        groups = np.unique(self.groups[self.scored], return_inverse=True)[1]
+        return np.random.default_rng(0).permutation(groups.max() + 1)[groups] % _PARTS
 
     def describe(self) -> str:
         n_folds, n_rows = len(self.folds), len(self.scored)
@@ -58,16 +59,18 @@ def make_plan(
             "needs at least 3. Add rows, or leave out --group."
         )
     n_wanted = int(np.clip(300 * seconds, 2000, 16_000))
+    if problem.n_classes == 2:  # a rare class needs some rows to be judged on
+        n_wanted = max(n_wanted, min(50_000, 30 * n // max(1, np.bincount(problem.y).min())))
     everything = _stratified_order(problem, random)
     if order is not None:
         folds = _later_folds(everything, order, groups, n_wanted)
         return Plan(folds, everything, groups, weights, looks_ahead=True)
-    n_folds = 5 if seconds < 20 or n > 2000 else 8
+    n_folds = 5 if seconds <= 30 or n > 2000 else 8
     n_folds = min(max(n_folds, round(n / n_wanted)), groups.max() + 1)
     fold_of = _deal(problem, groups, n_folds, random)[everything]
     n_scored = int(np.clip(round(n_wanted * n_folds / n), 1, n_folds))
     if groups.max() < 100:  # few groups make a noisy score, so all of them count
-        n_scored = min(n_folds, 5)
+        n_scored = max(n_scored, min(n_folds, 5))
     folds = tuple(Fold(everything[fold_of != k], everything[fold_of == k]) for k in range(n_scored))
     return Plan(folds, everything, groups, weights)
 
@@ -86,13 +89,23 @@ def copies(problem: Problem) -> np.ndarray:
             np.uint32
         )
     _, first, group = np.unique(key, return_index=True, return_inverse=True)
-    if len(first) == n:
+    if len(first) == n or _is_recurring(problem.y, first, group):
         return np.arange(n)
     log_chance = np.zeros(n)
     for column in _independent_columns(problem):
         _, value, counts = np.unique(column, return_inverse=True, return_counts=True)
         log_chance += np.log(counts / n)[value]
     return np.where(log_chance + np.log(n) < np.log(0.1), first[group], np.arange(n))
+
+
+def _is_recurring(y: np.ndarray, first: np.ndarray, group: np.ndarray) -> bool:
+    """Whether equal rows are things that come up again, such as a city with its coordinates.
+
+    Their targets then differ, or they make up nearly the whole table.
+    """
+    n_repeats = len(y) - len(first)
+    differing = int(np.count_nonzero(y != y[first[group]])) / n_repeats
+    return differing > (0.2 if n_repeats < len(first) else 0.01) or n_repeats > 20 * len(first)
 
 
 def _independent_columns(problem: Problem) -> list[np.ndarray]:
@@ -116,7 +129,9 @@ def _stratified_order(problem: Problem, random: np.random.Generator) -> np.ndarr
     by_class = shuffled[problem.y[shuffled].argsort(kind="stable")]
     labels, counts = problem.y[by_class], np.bincount(problem.y)
     rank = np.arange(len(problem)) - (counts.cumsum() - counts)[labels]
-    return by_class[(rank / counts[labels]).argsort(kind="stable")]
+    # Strict turns would show only one class to whatever samples every second row.
+    places = (rank + (rank > 0) * random.random(len(rank))) / counts[labels]
+    return by_class[places.argsort(kind="stable")]
 
 
 def _deal(

@@ -38,8 +38,6 @@ _WORDS: dict[str, Iterable[str]] = {
     **FIELD_WORDS,
     "encoding": [*VIEWS, *(f"{a}+{b}" for at, a in enumerate(VIEWS) for b in VIEWS[at + 1 :])],
 }
-_POSITIVE = {"C", "L", "scale", "rows", "depth", "block", "metric_rows"}
-_NOT_NEGATIVE = {"seed", "steps", "metric_steps", "sharpness"}
 
 Task = Literal["classification", "regression"]
 
@@ -249,10 +247,6 @@ def _value(name: str, given: Any, place: str) -> Any:
         value = _adapter(_TYPES[_known(name, _TYPES, place)]).validate_python(given)
     except ValidationError as error:
         raise _explained(error, place) from None
-    if name in _POSITIVE and not value > 0:
-        raise InputError(f"Search space {place}: {value} must be above 0.")
-    if name in _NOT_NEGATIVE and not value >= 0:
-        raise InputError(f"Search space {place}: {value} must be 0 or more.")
     if fault := number_fault(name, value):
         raise InputError(f"Search space {place}: {value} {fault}.")
     return _known(value, _WORDS[name], place) if name in _WORDS else value

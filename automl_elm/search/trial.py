@@ -175,7 +175,7 @@ class _Trial:
         best = pick(self.judge, scores, self.kind)
         path = {f"path_{name}": [p[0].point[name] for p in points] for name in points[0][0].point}
         model = self._model(points[best.at])
-        size = {"fold_model_megabytes": round(len(pickle.dumps(model)) / 1e6, 2)} if model else {}
+        size = {"fold_model_megabytes": round(self._bytes(model) / 1e6, 2)}
         return Outcome(
             self.spec.at(points[best.at][0].point),
             "finished",
@@ -215,6 +215,12 @@ class _Trial:
         losses = judge.row_losses(judge.evidence(judge.fit_head(scores, self.kind)(scores)))
         behind = (losses - (1 + _HOPELESS) * leader) * judge.weights
         return bool(behind.mean() > behind.std() / math.sqrt(len(behind)))
+
+    def _bytes(self, model: Fitted | None) -> int:
+        """Folds that share their work leave no model, but each node has a weight for each input."""
+        if model:
+            return len(pickle.dumps(model))
+        return 4 * self.spec.recipe.L * self.spec.shape(self.problem, 0).d
 
     def _model(self, steps: tuple[Step, ...]) -> Fitted | None:
         if self.spec.shares_work(self.plan) or self.context.updatable:

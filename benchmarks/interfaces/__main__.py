@@ -64,7 +64,7 @@ def measure(shape):
 
 
 def cell(result):
-    forms = {"seconds": "{:.2f} s", "row_ms": "{:.2g} ms", "rows_a_second": "{:,.0f}/s"}
+    forms = {"seconds": "{:.2f} s", "row_ms": "{:.3g} ms", "rows_a_second": "{:,.0f}/s"}
     parts = [form.format(result[key]) for key, form in forms.items() if key in result]
     return ", ".join(parts + [f"{result['megabytes']} MB"] * bool(result["megabytes"]))
 

@@ -51,10 +51,11 @@ def test_a_second_signal_stops_at_once(folder):
     def runs():
         return client().search_runs([e.experiment_id for e in client().search_experiments()])
 
+    before = signal.getsignal(signal.SIGINT)
     with pytest.raises(KeyboardInterrupt):
         automl_elm.tune(table(), trials=100, jobs=1, observer=Watcher({1: interrupt_twice}))
     assert not list(folder.glob("*.onnx")) and not own_workers()
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is before
     assert [run.info.status for run in runs() if tags.SEARCH in run.data.tags] == ["KILLED"]
 
 

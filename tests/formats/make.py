@@ -10,7 +10,10 @@ from contextlib import chdir
 from pathlib import Path
 
 from automl_elm import tune
-from automl_elm.tracking.location import trial_log_folder
+from automl_elm.search.record import TrialRecord
+from automl_elm.tracking import unsent
+from automl_elm.tracking.location import Store, trial_log_folder
+from automl_elm.tracking.steps import trial_step
 from tests.faults.searches import table
 
 SPACE = """\
@@ -37,6 +40,18 @@ def search(name, **options):
     return tune("data.csv", target=SEARCHES[name], name=name, **settings | options)
 
 
+def keep_unsent_records():
+    """As a search leaves them when its store is away."""
+    run = {"search_id": "kept", "experiment": "kept", "run_name": "kept", "started": 0}
+    trial = TrialRecord(0, "small", "finished", 0.0, {"L": 8}, {"loss": 0.5, "fit_seconds": 1.0})
+    steps = [
+        ("log_trial", trial_step(trial)),
+        ("log_files", {"files": {"report.html": b"<p>kept</p>"}}),
+        ("close", {"status": "FINISHED", "ended": 1000}),
+    ]
+    unsent.keep(Store.current(), run | {"params": {}, "run_tags": {}}, steps)
+
+
 def main(folder):
     folder.mkdir()
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
@@ -48,6 +63,8 @@ def main(folder):
             for path in Path().glob(pattern):
                 shutil.copy(path, folder)
         shutil.copytree(trial_log_folder(), folder / "searches")
+        keep_unsent_records()
+        shutil.copytree(Store.current().own_folder / "unsent", folder / "unsent")
 
 
 if __name__ == "__main__":

@@ -17,9 +17,9 @@ import automl_elm
 from automl_elm import InputError
 from automl_elm.search.log import TrialLog
 from automl_elm.search.space import load_space
-from automl_elm.tracking.location import trial_log_folder
+from automl_elm.tracking.location import Store, trial_log_folder
 from automl_elm.update_state import detach_state
-from tests.faults.searches import Watcher, table
+from tests.faults.searches import Watcher, client, table
 from tests.formats.make import SEARCHES, search
 
 
@@ -68,6 +68,22 @@ def test_a_trial_log_is_resumed(name):
     watcher = Watcher()
     assert search(name, trials=3, resume=True, observer=watcher).n_trials == 3
     assert watcher.said("Resuming after 2 trials")
+
+
+def test_a_logged_trial_is_scored_on_the_same_rows_today():
+    """Resumed trials compete with new ones, so a change to the validation plan is a new format."""
+    resumed = search("numbers", trials=2, resume=True, out="resumed.onnx")
+    afresh = search("numbers", trials=2, out="afresh.onnx")
+    assert resumed.score == pytest.approx(afresh.score, rel=1e-3)
+
+
+def test_kept_records_are_sent():
+    shutil.copytree("unsent", Store.current().own_folder / "unsent")
+    search("numbers", trials=1)
+    store = client()
+    runs = store.search_runs([store.get_experiment_by_name("kept").experiment_id])
+    assert [run.info.status for run in runs] == ["FINISHED"] * 2
+    assert {run.data.metrics.get("loss") for run in runs} == {0.5, None}
 
 
 def test_a_trial_log_opens_and_is_refused_once_its_space_has_changed():

@@ -47,6 +47,31 @@ def test_rows_that_are_equal_by_chance_are_not_copies():
     assert len(set(copies(Problem({"flags": flags}, (), np.zeros(200), 0, "rmse")))) == 200
 
 
+@pytest.mark.parametrize("share_flipped", [0, 0.1])
+def test_a_city_that_comes_up_again_is_not_a_copy(share_flipped):
+    random = np.random.default_rng(0)
+    cities = random.integers(200 if share_flipped else 30, size=2000)
+    facts = random.random((200, 4), np.float32)[cities]
+    y = cities % 2 ^ (random.random(2000) < share_flipped)
+    assert len(set(copies(Problem({"z": facts}, (), y, 2, "log_loss")))) == 2000
+
+
+def test_classes_that_take_turns_reach_every_part_and_every_stride():
+    y = np.arange(1000) % 2
+    plan = make_plan(replace(problem_of(2, n=1000), y=y), 10, 0)
+    assert all(0.4 < y[plan.scored][plan.parts == part].mean() < 0.6 for part in range(4))
+    assert 0.4 < y[plan.everything[::2]].mean() < 0.6
+
+
+def test_every_row_of_a_tiny_table_is_scored():
+    assert len(make_plan(problem_of(2, n=40), 60, 0).scored) == 40
+
+
+def test_a_rare_class_is_judged_on_enough_rows():
+    y = (np.arange(50_000) < 50).astype(int)
+    assert y[make_plan(replace(problem_of(2, n=50_000), y=y), 10, 0).scored].sum() >= 30
+
+
 def test_two_groups_are_too_few():
     with pytest.raises(InputError, match="at least 3"):
         make_plan(problem_of(0), 10, 0, groups=np.arange(150) % 2)
