@@ -109,7 +109,10 @@ class Model:
             return frame
         if hasattr(source, "column_names") and not is_pandas(source):
             return frame.to_arrow()
-        return frame.to_pandas().set_axis(source.index) if is_pandas(source) else frame.to_pandas()
+        import pandas as pd
+
+        columns = {cells.name: cells.to_numpy(writable=True) for cells in frame}
+        return pd.DataFrame(columns, source.index if is_pandas(source) else None, copy=False)
 
     def predict_blocks(
         self, source: Any, options: TableOptions, notify: Notify, keep: Sequence[str] = ()
