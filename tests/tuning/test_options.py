@@ -63,9 +63,10 @@ def test_a_limit_that_nothing_meets_names_the_nearest(limit):
 
 def test_a_table_with_nothing_to_learn_scores_at_chance():
     table = houses(200).assign(label=np.random.default_rng(5).permutation(["a", "b"] * 100))
-    summary = tune(table, trials=25, jobs=2)
-    assert summary.score > np.log(2) - 0.015
-    assert summary.score_interval[0] < np.log(2) < summary.score_interval[1] + 0.02
+    fresh = houses(2000, seed=1).assign(label=["a", "b"] * 1000)
+    summary = tune(table, trials=25, jobs=2, test=fresh)
+    assert np.log(2) - 0.015 < summary.score < np.log(2) + 0.03
+    assert summary.test_score < np.log(2) + 0.03
 
 
 @pytest.mark.parametrize(
