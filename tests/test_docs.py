@@ -10,7 +10,7 @@ import pytest
 
 from automl_elm.cli import main
 from automl_elm.search.space import load_space
-from tests.tuning.tables import invoke
+from tests.tuning.tables import houses, invoke
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "serving" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -38,7 +38,7 @@ def commands(group=main):
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
-        assert target.exists(), path
+        assert target.stat().st_size, path
         if anchor:
             titles = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in titles]
@@ -61,16 +61,21 @@ def test_every_option_is_in_the_manual():
     assert [names for names in named if not any(name in manual for name in names)] == []
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/tuning.md"])
+@pytest.mark.parametrize(
+    "name", ["README.md", "docs/tuning.md", "docs/registry.md", "docs/updating.md"]
+)
 def test_the_examples_run(name, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/mlflow.db")
+    for seed, stem in enumerate(["week1", "week2", "history", "this-week", "later", "new"]):
+        houses(600 if stem == "week2" else 150, seed).to_csv(f"{stem}.csv", index=False)
     for words in command_lines(ROOT / name, "sh"):
         if words[0] not in ("ui", "serve"):  # these run until stopped
             result = invoke(*words, *(["--trials", 1] if words[0] == "tune" else []))
             assert result.exit_code == 0, result.stderr
     exec("".join(blocks(ROOT / name, "python")), {})
-    assert (tmp_path / "penguins-species-v1.onnx").exists()
+    assert list(tmp_path.glob("*-v2.onnx"))
 
 
 def test_the_example_space_loads(tmp_path):

@@ -1,6 +1,6 @@
 """What each addition earns: `python -m benchmarks.accuracy.ablation`.
 
-The default space less one thing, at `--time 5`, on every second table of the development suite.
+The default space less one thing, at `--time 5`, on the development suite.
 """
 
 import json
@@ -16,7 +16,7 @@ from benchmarks.accuracy import report, runs
 from benchmarks.accuracy.tables import SUITES
 from benchmarks.measure import RESULTS
 
-TABLES = list(SUITES["development"])[1::2]
+TABLES = list(SUITES["development"])
 PATH = RESULTS / "ablation.json"
 
 
