@@ -102,24 +102,19 @@ class Model:
         """One row for each row, as a table of the caller's kind; pandas for a path."""
         import polars as pl
 
-        from automl_elm.table.sources import is_pandas
+        from automl_elm.runtime.frames import table_like
+        from automl_elm.table.few_rows import plain_feeds
 
+        if not keep and (feeds := plain_feeds(source, self.info.schema)):
+            return table_like(source, self.columns(self.run(feeds)))
         frame = pl.concat(self.predict_blocks(source, options, notify, keep))
-        if isinstance(source, pl.DataFrame | pl.LazyFrame):
-            return frame
-        if hasattr(source, "column_names") and not is_pandas(source):
-            return frame.to_arrow()
-        import pandas as pd
-
-        columns = {cells.name: cells.to_numpy(writable=True) for cells in frame}
-        return pd.DataFrame(columns, source.index if is_pandas(source) else None, copy=False)
+        return table_like(source, frame.to_dict())
 
     def predict_blocks(
         self, source: Any, options: TableOptions, notify: Notify, keep: Sequence[str] = ()
     ) -> Iterator["pl.DataFrame"]:
         """The predictions in order, after the columns to `keep`, without holding the whole file."""
-        import polars as pl
-
+        from automl_elm.runtime.frames import as_polars
         from automl_elm.table.conform import read_rows
         from automl_elm.table.typed_table import find_column
 
@@ -129,15 +124,9 @@ class Model:
             for start in range(0, max(1, len(block)), size):
                 part = slice(start, start + size)
                 results = self.columns(self.run(rows.feeds(part)))
-                names = [*distinct_names(kept, results), *results]
-                cells = [block.columns[name][part] for name in kept]
-                cells += [
-                    pl.Series(values.tolist(), dtype=pl.String)
-                    if values.dtype == object
-                    else pl.Series(values)
-                    for values in results.values()
-                ]
-                yield pl.DataFrame(dict(zip(names, cells, strict=True)))
+                cells = (block.columns[name][part] for name in kept)
+                copied = dict(zip(distinct_names(kept, results), cells, strict=True))
+                yield as_polars({**copied, **results})
 
     def labelled(
         self, source: Any, options: TableOptions = _NO_OPTIONS, notify: Notify = _log

@@ -13,7 +13,7 @@ from automl_elm.table.rows import Feeds
 from automl_elm.table.schema import Column, Schema, match_names
 from automl_elm.table.words import as_text, level_of
 
-_PLAIN_NUMBERS = {float, int, type(None)}
+PLAIN_NUMBERS = {float, int, type(None)}
 
 
 def feeds_from_columns(schema: Schema, columns: Mapping[str, Sequence[Any]]) -> Feeds:
@@ -42,7 +42,7 @@ def find_inputs(schema: Schema, present: Mapping[str, Any], origin: str) -> dict
 
 
 def _feed(column: Column, values: Sequence[Any]) -> np.ndarray:
-    if column.is_number and _PLAIN_NUMBERS.issuperset(map(type, values)):
+    if column.is_number and PLAIN_NUMBERS.issuperset(map(type, values)):
         try:
             return np.array(values, np.float64)
         except OverflowError:  # a whole number beyond float64; as text it becomes infinite
