@@ -4,11 +4,9 @@ import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from automl_elm.encode.encoder import Encoder
-from automl_elm.files import check_output, unused_path
 from automl_elm.metrics import choose_metric
 from automl_elm.search.judge import Judge
 from automl_elm.search.log import Logged
@@ -20,6 +18,7 @@ from automl_elm.streaming.final import Streamed
 from automl_elm.streaming.reading import Room, read_table
 from automl_elm.table.conform import read_labelled
 from automl_elm.table.options import TableOptions
+from automl_elm.tracking.delivery import check_delivery
 from automl_elm.tracking.names import model_name
 from automl_elm.tracking.tracker import Tracker
 from automl_elm.tuning import resuming, setup, timing
@@ -42,8 +41,8 @@ def run(
     memory: Memory,
     observer: Observer,
 ) -> Summary:
-    notify, out = observer.notify, Path(settings.out or unused_path(Path("model.onnx")))
-    check_output(out, [data, settings.test, settings.space])
+    notify = observer.notify
+    out = check_delivery(settings.out, [data, settings.test, settings.space])
     space = setup.chosen_space(settings)
     with ExitStack() as stack:
         notices: list[str] = []  # held back, so that the first lines say what was chosen
