@@ -25,6 +25,7 @@ class CategoryEncoder:
     codes: dict[str, int]  # by spelling: 1 for the most frequent level, and so on; 0 is unseen
     n_codes: int
     flagged: np.ndarray  # the codes that have a flag
+    unseen: float = 0.0  # the flag for code 0, where two levels share one
 
     @classmethod
     def fit(cls, column: Column, words: Words, max_flags: int) -> "CategoryEncoder":
@@ -41,9 +42,10 @@ class CategoryEncoder:
             for alias in _aliases(column, level, known[level] <= _LEVELS_WITH_CASES):
                 # Reading folds a spelling before the graph sees it, and both must agree.
                 known.setdefault(alias, known.get(fold(alias, column.keeps_case), known[level]))
-        flagged = [2] if len(order) == 2 else range(1, min(len(order), max_flags) + 1)
         codes = {text: code for text, code in known.items() if code}
-        return cls(codes, len(order) + 1, np.array(flagged))
+        if len(words.levels) == 2:
+            return cls(codes, 3, np.array([2]), float(words.counts[order[1]] / len(words)))
+        return cls(codes, len(order) + 1, np.arange(1, min(len(order), max_flags) + 1))
 
     @property
     def has_code(self) -> bool:
@@ -52,7 +54,11 @@ class CategoryEncoder:
     def emit(self, text: Value) -> tuple[Value, Value]:
         """The flags, [N, flags], and the code, [N, 1]."""
         code = look_up(text, self.codes).reshape(-1, 1)
-        return code.op("Equal", self.flagged, dtype=bool).cast(np.float64), code.cast(np.float64)
+        if self.unseen:
+            flags = text.graph.constant([self.unseen, 0, 1], np.float64).take(code)
+        else:
+            flags = code.op("Equal", self.flagged, dtype=bool).cast(np.float64)
+        return flags, code.cast(np.float64)
 
 
 def _aliases(column: Column, level: str, in_other_cases: bool) -> list[str]:

@@ -1,6 +1,6 @@
 """Dates, parsed inside the graph, as a trend and as places in the year, month, week and day."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,8 +40,13 @@ class DateEncoder:
         cycles = tuple(cycle for cycle, is_useful in useful.items() if is_useful)
         return cls(column, seconds.min(), seconds.max(), cycles)
 
+    def running_on(self, earlier: np.ndarray) -> "DateEncoder":
+        """With a trend that goes as far past the last date as that lies past the earlier ones."""
+        known = np.nanmax(earlier, initial=self.first)
+        return replace(self, last=self.last + (self.last - known))
+
     def emit(self, text: Value) -> Value:
-        """[N, features], NaN for a gap. The trend comes first, and stops at the training range."""
+        """[N, features], NaN for a gap. The trend comes first, and stops at `first` and `last`."""
         seconds, is_gap = emit_seconds(text, self.column)
         time = seconds.cast(np.float64)
         features = [time.clip(self.first, self.last)]

@@ -1,7 +1,7 @@
 """All of a table's columns as blocks of features, from statistics that use no labels."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -63,6 +63,14 @@ class Encoder:
         most = _flags_per_column([len(cells.levels) for cells in words.values()], room)
         categories = {c.input: CategoryEncoder.fit(c, cells, most) for c, cells in words.items()}
         return cls(schema, dates, numbers, with_gaps, categories, texts)
+
+    def running_on(self, rows: Rows, earlier: np.ndarray) -> "Encoder":
+        """Trends run as far into the future as validation, from the earlier rows, has tried."""
+        dates = {
+            name: date.running_on(np.asarray(rows.values[name])[earlier])
+            for name, date in self.dates.items()
+        }
+        return replace(self, dates=dates)
 
     @property
     def levels(self) -> list[int]:

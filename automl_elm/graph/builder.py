@@ -1,13 +1,14 @@
 """Records ONNX operators as plain data, behind arithmetic that reads like numpy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 Shape = Sequence[int | str]
+_SMALLER = {"float64": np.float32, "int64": np.int16}
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,9 @@ class Graph:
 
     def constant(self, values: ArrayLike, dtype: DTypeLike, name: str | None = None) -> "Value":
         values = np.asarray(values, dtype)
-        if name is None and _fits_float32(values):  # halves the file; a runtime casts it at loading
-            return self.constant(values, np.float32).cast(dtype)
+        # A smaller file. A runtime casts constants once, at loading.
+        if name is None and (smaller := _without_loss(values)) is not None:
+            return self.constant(smaller, smaller.dtype).cast(dtype)
         name = name or self.new_name()
         self.constants[name] = values
         return Value(self, name, np.dtype(dtype))
@@ -61,11 +63,13 @@ class Graph:
         return nodes[::-1], {name: v for name, v in self.constants.items() if name in wanted}
 
 
-def _fits_float32(values: np.ndarray) -> bool:
-    if values.dtype != np.float64 or values.size < 256:
-        return False
+def _without_loss(values: np.ndarray) -> np.ndarray | None:
+    """The same values in a smaller dtype."""
+    if values.dtype.name not in _SMALLER or values.size < 256:
+        return None
     with np.errstate(over="ignore"):
-        return np.array_equal(values.astype(np.float32), values)
+        smaller = values.astype(_SMALLER[values.dtype.name])
+    return smaller if np.array_equal(smaller, values) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +79,7 @@ class Value:
     graph: Graph
     name: str
     dtype: np.dtype
+    transpose_of: "Value | None" = None
 
     __array_ufunc__ = None  # so that `array + value` reaches `__radd__`
 
@@ -124,7 +129,7 @@ class Value:
         return condition.op("Where", self, self.like(otherwise), dtype=self.dtype)
 
     def transpose(self) -> "Value":
-        return self.op("Transpose", perm=[1, 0])
+        return replace(self.op("Transpose", perm=[1, 0]), transpose_of=self)
 
     def __add__(self, other: Any) -> "Value":
         return self.op("Add", other)
@@ -139,6 +144,8 @@ class Value:
         return self.op("Div", other)
 
     def __matmul__(self, other: Any) -> "Value":
+        if self.transpose_of and isinstance(other, np.ndarray):  # the result is the smaller one
+            return (self.like(other.T) @ self.transpose_of).transpose()
         return self.op("MatMul", other)
 
     def __neg__(self) -> "Value":

@@ -26,7 +26,12 @@ class Bounds:
 
 
 def fit_bounds(
-    x: np.ndarray, predictions: np.ndarray, errors: np.ndarray, parts: np.ndarray, coverage: float
+    x: np.ndarray,
+    predictions: np.ndarray,
+    errors: np.ndarray,
+    weights: np.ndarray,
+    parts: np.ndarray,
+    coverage: float,
 ) -> Bounds:
     """From held-out predictions and errors. Each row's width is learned from the other parts."""
     inputs = np.column_stack([x, predictions.clip(-4, 4) * 2]).astype(np.float32)
@@ -39,6 +44,8 @@ def fit_bounds(
     for fold, steps in zip(folds, paths, strict=True):
         guesses[fold] = np.hstack([step.scores for step in steps])
     best = int(np.square(guesses - rows.targets).sum(axis=0).argmin())
-    ratios = np.sort(np.abs(errors) / np.exp(guesses[:, best].clip(*_LIMITS)))
-    rank = min(len(ratios), int(np.ceil(coverage * (len(ratios) + 1))))
-    return Bounds(fit(replace(recipe, C=_COSTS[best]), rows), float(ratios[rank - 1]))
+    ratios = np.abs(errors) / np.exp(guesses[:, best].clip(*_LIMITS))
+    one_more_row = np.square(weights / weights.sum()).sum()  # 1/n if the weights are equal
+    share = min(1.0, coverage * (1 + one_more_row))
+    factor = np.quantile(ratios, share, weights=weights, method="inverted_cdf")
+    return Bounds(fit(replace(recipe, C=_COSTS[best]), rows), float(factor))

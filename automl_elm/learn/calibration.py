@@ -59,6 +59,7 @@ def fit_calibrator(
     weights: np.ndarray,
     kind: str,
     start: Calibrator | None = None,
+    has_offsets: bool = True,
 ) -> Calibrator:
     """Minimise the log loss by Newton's method, holding at 0 the slopes that would go below."""
     features = _features(scores, kind)
@@ -73,7 +74,7 @@ def fit_calibrator(
     wanted *= weights
     # Logits have fitted their offsets already, and of many classes few rows speak for each.
     on_offsets = n_classes / 2 if kind == "logits" else 1.0
-    penalty = np.r_[np.full(n_slopes, 1e-3), np.full(n_classes, on_offsets)]
+    penalty = np.r_[np.full(n_slopes, 1e-3), np.full(n_classes, on_offsets if has_offsets else 1e9)]
 
     def evaluate(at: np.ndarray) -> tuple[float, np.ndarray]:
         slopes, offsets = np.split(at.astype(features.dtype), [n_slopes])

@@ -16,7 +16,7 @@ from automl_elm.learn.linalg import cholesky, invert_triangle
 from automl_elm.learn.logistic import LogLoss, newton_step
 from automl_elm.learn.maps import Layer
 from automl_elm.learn.network import Network
-from automl_elm.learn.proposals import Proposer
+from automl_elm.learn.proposals import RampProposer
 from automl_elm.learn.ramps import RampNodes
 
 _CONSTANT = 10.0  # the constant column is this large, so that the penalty hardly holds it back
@@ -70,7 +70,10 @@ class _System:
 def grown_path(job: Job) -> Iterator[Step]:
     recipe, rows = job.recipe, job.rows
     xt, held_xt = np.ascontiguousarray(rows.x.T), np.ascontiguousarray(job.held_out.T)
-    proposer, nodes = Proposer(xt, recipe, job.random()), RampNodes.ones(0, recipe.depth, xt.dtype)
+    proposer, nodes = (
+        RampProposer(xt, recipe, job.random()),
+        RampNodes.ones(0, recipe.depth, xt.dtype),
+    )
     capacity, ridge = 1 + recipe.L, 1 / recipe.C
     system = _System(capacity, rows.weights_or_ones, ridge)
     held_columns = np.empty((capacity, len(job.held_out)), xt.dtype)

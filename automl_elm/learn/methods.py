@@ -42,17 +42,25 @@ class Method:
     fold_paths: Callable[[Job, Sequence[np.ndarray]], Iterator[Iterator[Step]]] | None = None
     # The path is a growth that can end at any step, and the folds' models average well.
     grows: bool = False
+    sized_by_rows: bool = False  # every training row is a node; L only bounds one solve
+    streams: bool = False  # a network whose output layer minimises squared errors or the log loss
 
 
 METHODS = {
-    "ridge": Method(ridge_path, cost.ridge_cost, ("L", "C"), fold_paths=ridge_fold_paths),
-    "logistic": Method(logistic_path, cost.logistic_cost, ("C",), ("classification",), "logits"),
-    "kernel": Method(kernel_path, cost.kernel_cost, ("C",), fold_paths=kernel_fold_paths),
-    "grown": Method(grown_path, cost.grown_cost, class_scores="logits", grows=True),
+    "ridge": Method(
+        ridge_path, cost.ridge_cost, ("L", "C"), fold_paths=ridge_fold_paths, streams=True
+    ),
+    "logistic": Method(
+        logistic_path, cost.logistic_cost, ("C",), ("classification",), "logits", streams=True
+    ),
+    "kernel": Method(
+        kernel_path, cost.kernel_cost, ("C",), fold_paths=kernel_fold_paths, sized_by_rows=True
+    ),
+    "grown": Method(grown_path, cost.grown_cost, class_scores="logits", grows=True, streams=True),
     "twin": Method(twin_path, twin_cost, ("C",), class_scores="planes"),
     "robust": Method(robust_path, robust_cost, ("C",)),
-    "pruned": Method(pruned_path, pruned_cost, ("L", "C")),
-    "incremental": Method(incremental_path, incremental_cost, ("L",)),
+    "pruned": Method(pruned_path, pruned_cost, ("L", "C"), streams=True),
+    "incremental": Method(incremental_path, incremental_cost, ("L",), streams=True),
     "pseudo_inverse": Method(pseudo_inverse_path, pseudo_inverse_cost, ("L",)),
     "weighted": Method(weighted_path, cost.ridge_cost, ("L", "C"), ("classification",)),
     "projected": Method(projected_path, projected_cost, ("C",)),
@@ -62,14 +70,14 @@ METHODS = {
 
 def stores_rows(recipe: Recipe) -> bool:
     """Whether the model would hold encoded training rows as centres."""
-    return recipe.solver == "kernel" or recipe.map in MAPS_THAT_STORE_ROWS
+    return METHODS[recipe.solver].sized_by_rows or recipe.map in MAPS_THAT_STORE_ROWS
 
 
 def shares_work_between_folds(recipe: Recipe, n_rows: int) -> bool:
     """False as soon as a step sees labels: it must then run afresh inside each fold."""
-    changes_inputs = recipe.level_means or recipe.steps or recipe.metric != "none"
-    has_cells = recipe.solver == "kernel" and n_rows > recipe.L
-    return METHODS[recipe.solver].fold_paths is not None and not changes_inputs and not has_cells
+    method = METHODS[recipe.solver]
+    has_cells = method.sized_by_rows and n_rows > recipe.L
+    return method.fold_paths is not None and not recipe.changes_inputs and not has_cells
 
 
 def predict_cost(recipe: Recipe, shape: Shape) -> Cost:

@@ -20,8 +20,7 @@ from automl_elm.learn.ridge import solve_ridge, trusted_grams
 
 def can_update(recipe: Recipe) -> bool:
     """`fit_online` is a ridge fit on the inputs as they are."""
-    changes_inputs = recipe.level_means or recipe.steps or recipe.metric != "none"
-    return recipe.solver == "ridge" and not changes_inputs
+    return recipe.solver == "ridge" and not recipe.changes_inputs
 
 
 def tensor_name(role: str, inputs: Container[str]) -> str:

@@ -10,7 +10,7 @@ N_PARENTS = 40
 SCREENING_ROWS = 4096
 
 
-class Proposer:
+class RampProposer:
     def __init__(self, xt: np.ndarray, recipe: Recipe, random: np.random.Generator) -> None:
         self.xt, self.recipe, self.random = xt, recipe, random
         self.ascending = np.sort(xt[:, :: xt.shape[1] // 2048 + 1], axis=1)

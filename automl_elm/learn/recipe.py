@@ -60,3 +60,8 @@ class Recipe:
     criterion: str = "none"  # a key of pruning.criteria.CRITERIA, which may keep fewer than L
     candidates: int = 1  # fresh nodes that compete for each place, where nodes come one by one
     target_error: float = 0.0  # no node is added once the training RMSE is this low
+
+    @property
+    def changes_inputs(self) -> bool:
+        """Such a step may see labels."""
+        return bool(self.level_means or self.steps or self.metric != "none")

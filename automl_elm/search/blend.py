@@ -36,12 +36,16 @@ class Rules:
 
 
 def shortlist(candidates: list[Candidate]) -> list[Candidate]:
-    """The best trials, with a handicap on each further one of an entry: unlike ones blend best."""
+    return [each for each in ranked(candidates) if len(each.predictions)][:_CANDIDATES]
+
+
+def ranked(candidates: list[Candidate]) -> list[Candidate]:
+    """The best first, with a handicap on each further one of an entry: unlike ones blend best."""
     seen, handicapped = Counter[str](), []
     for rank, candidate in enumerate(sorted(candidates, key=lambda c: (c.loss, c.index))):
         handicapped.append((min(rank, 30) + 3 * seen[candidate.name], rank, candidate))
         seen[candidate.name] += 1
-    return [candidate for *_, candidate in sorted(handicapped)[:_CANDIDATES]]
+    return [candidate for *_, candidate in sorted(handicapped)]
 
 
 def mix(shares: Shares, predictions: Mapping[int, np.ndarray]) -> np.ndarray:

@@ -78,7 +78,7 @@ class Budget:
                 spec = spec.changed(metric_steps=int(spec.recipe.metric_steps * 0.8))
             elif not fewer_nodes and n_rows > max(_FEWEST_ROWS, 3 * problem.n_classes):
                 spec = with_rows(spec, int(n_rows * 0.75))
-            elif n_nodes > _FEWEST_NODES and (fewer_nodes or spec.recipe.solver != "kernel"):
+            elif n_nodes > _FEWEST_NODES and (fewer_nodes or not spec.method.sized_by_rows):
                 spec = with_nodes(spec, int(n_nodes * 0.85))
             else:
                 return spec
@@ -97,7 +97,7 @@ class Budget:
 def _most_rows(spec: Spec, problem: Problem) -> int:
     """An exact kernel's file and latency grow with its cells, so they are few."""
     most = int(_MOST_CELLS * spec.recipe.L / OVERLAP)
-    return min(most, len(problem)) if spec.recipe.solver == "kernel" else len(problem)
+    return min(most, len(problem)) if spec.method.sized_by_rows else len(problem)
 
 
 def _is_mostly_metric(spec: Spec, problem: Problem, plan: Plan) -> bool:

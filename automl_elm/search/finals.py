@@ -51,7 +51,7 @@ class Finals:
     def release_losers(self) -> None:
         """Frees the models of trials that are out of the running. One that returns is refitted."""
         standings = self.standings
-        if standings.limit.is_limited:  # each must stay the model that was measured
+        if standings.limit.is_limited:  # a measured model may have to stand in
             return
         for index in standings.outcomes.keys() - {c.index for c in standings.table().candidates}:
             standings.outcomes[index] = replace(standings.outcomes[index], model=None)
@@ -78,22 +78,27 @@ class Finals:
     def _fit(self, index: int, share: float) -> Task | None:
         """None if the model from the folds will have to do."""
         outcome, problem, left = self.standings.outcomes[index], self.context.problem, self._left()
-        spec = outcome.spec
+        spec, stand_in = outcome.spec, outcome.model
         if self.context.updatable:  # later updates take every row as seen
-            spec = with_rows(spec, len(problem))
-        elif not self.standings.limit.is_limited:  # else it must stay the model that was measured
+            spec, stand_in = with_rows(spec, len(problem)), None
+        elif not (self.standings.limit.is_limited and spec.method.sized_by_rows):
             spec = self.budget.cut_refit(spec, problem, left * share)
         seconds = self.budget.expected(spec, spec.fit_cost(problem, len(problem)))
-        if outcome.model and (seconds > left or spec["rows"] <= outcome.model.n_rows):
-            self.models[index] = outcome.model
+        lacks_latest_rows = self.context.plan.looks_ahead
+        if stand_in and (
+            seconds > left or (spec["rows"] <= stand_in.n_rows and not lacks_latest_rows)
+        ):
+            self.models[index] = stand_in
             return None
         self.models[index] = None
-        deadline = left if outcome.model else math.inf
-        end = partial(self._end_fit, index, self.is_hurried)
-        return Task((trial.refit, spec, deadline), end, seconds, outcome.model is None)
+        deadline = left if stand_in else math.inf
+        end = partial(self._end_fit, index, stand_in, self.is_hurried)
+        return Task((trial.refit, spec, deadline), end, seconds, stand_in is None)
 
-    def _end_fit(self, index: int, was_hurried: bool, fitted: Fitted | None) -> None:
-        self.models[index] = fitted or self.standings.outcomes[index].model
+    def _end_fit(
+        self, index: int, stand_in: Fitted | None, was_hurried: bool, fitted: Fitted | None
+    ) -> None:
+        self.models[index] = fitted or stand_in
         if self.models[index] is None and self.is_hurried and not was_hurried:
             del self.models[index]  # to be started again
         elif self.models[index] is None:

@@ -23,18 +23,22 @@ class Judge:
     n_classes: int
     positive: int | None
     units: Units | None
+    # Later rows may lie at another level. A head must not learn that from them: it would flatter
+    # the score, and shift the final model, which learns from those rows too, a second time.
+    may_shift: bool = True
 
     @classmethod
     def of(cls, problem: Problem, plan: Plan) -> "Judge":
         y, units = problem.y[plan.scored], None if problem.n_classes else problem.units
         return cls(
             units.standardise(y) if units else y,
-            plan.weights[plan.scored],
+            np.ones(len(y)) if problem.weights is None else problem.weights[plan.scored],
             plan.parts,
             METRICS[problem.metric],
             problem.n_classes,
             problem.positive,
             units,
+            may_shift=not plan.looks_ahead,
         )
 
     def take(self, rows: np.ndarray | slice) -> "Judge":
@@ -48,10 +52,12 @@ class Judge:
         return [(~mask if len(masks) > 1 else mask, mask) for mask in masks]
 
     def fit_head(self, scores: np.ndarray, kind: str | Warp, start: Head | None = None) -> Head:
+        if isinstance(kind, Warp) and not self.may_shift:
+            return Line(kind, slope=1.0, intercept=0.0)
         if isinstance(kind, Warp):
             return fit_line(scores, self.truth, self.weights, kind, self.metric.name == "mae")
         assert not isinstance(start, Line)
-        return fit_calibrator(scores, self.truth, self.weights, kind, start)
+        return fit_calibrator(scores, self.truth, self.weights, kind, start, self.may_shift)
 
     # The smooth loss steers sweeps and blends. A count such as accuracy is too noisy for that.
 
@@ -65,6 +71,9 @@ class Judge:
         if self.n_classes:
             return -np.log(np.maximum(evidence, SMALLEST_PROBABILITY))
         return np.abs(evidence) if self.metric.name == "mae" else np.square(evidence)
+
+    def smooth_loss(self, predictions: np.ndarray) -> float:
+        return float(np.average(self.row_losses(self.evidence(predictions)), weights=self.weights))
 
     # The user's metric decides the winner.
 

@@ -100,10 +100,9 @@ class TrialLog:
         return cls(stream, header, trials)
 
     def append(self, logged: Logged) -> None:
-        self.trials.append(logged)
-        outcome = replace(logged.outcome, model=None, predictions=np.empty(0), nested=np.empty(0))
         arrays = np.stack([logged.outcome.predictions, logged.outcome.nested])
-        self._write({**asdict(replace(logged, outcome=outcome)), "shape": arrays.shape}, arrays)
+        self.trials.append(replace(logged, outcome=logged.outcome.without_predictions()))
+        self._write({**asdict(self.trials[-1]), "shape": arrays.shape}, arrays)
 
     def _write(self, fields: dict[str, Any], arrays: np.ndarray | None = None) -> None:
         """A full disk ends the writing, not the search."""

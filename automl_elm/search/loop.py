@@ -175,9 +175,8 @@ class Search:
         most = self.standings.most_nodes(spec.name, up_to)
         if most == math.inf:
             return spec
-        return (with_rows if spec.recipe.solver == "kernel" else with_nodes)(
-            spec, max(4, int(most))
-        )
+        cut = with_rows if spec.method.sized_by_rows else with_nodes
+        return cut(spec, max(4, int(most)))
 
     def _spare_seconds(self) -> float:
         """What a new trial and its final fit may take, after all that is already promised."""
@@ -214,12 +213,14 @@ class Search:
             ran = with_nodes(ticket.spec, int(grown[-1])) if grown else ticket.spec
             self.budget.observe(ran, ran.trial_cost(self.problem, self.plan), outcome.seconds)
             if self.standings.limit.is_limited and outcome.model:
-                outcome, models[index] = self._measured(outcome, outcome.model), outcome.model
+                model, outcome = outcome.model, self._measured(outcome, outcome.model)
+                # More rows would change an exact kernel's size, and no other model's.
+                if outcome.spec.method.sized_by_rows or model.n_rows >= len(self.problem):
+                    models[index] = model
             elif trial.is_final(outcome, self.context):
                 models[index] = outcome.model
         counts = outcome.note != "interrupted"
-        kept = replace(outcome, model=None)
-        logged = Logged(number, index if counts else None, started_at, ticket, kept)
+        logged = Logged(number, index if counts else None, started_at, ticket, outcome)
         self.log.append(logged)
         self.standings.add(index, outcome)
         if not self.ending:  # afterwards final fits are under way
@@ -234,10 +235,10 @@ class Search:
         return max(_GAIN * loss, by_chance)
 
     def _measured(self, outcome: Outcome, model: Fitted) -> Outcome:
-        footprint, recipe = self.hooks.measure(outcome), outcome.spec.recipe
+        footprint, spec = self.hooks.measure(outcome), outcome.spec
         sizes = {
             "file_bytes": footprint.bytes,
             "latency_seconds": footprint.seconds,
-            "n_nodes": model.n_rows if recipe.solver == "kernel" else recipe.L,
+            "n_nodes": model.n_rows if spec.method.sized_by_rows else spec.recipe.L,
         }
         return replace(outcome, metrics=outcome.metrics | sizes)

@@ -22,7 +22,6 @@ class Plan:
     folds: tuple[Fold, ...]
     everything: np.ndarray  # the rows of the final fit, in the same order as `Fold.train`
     groups: np.ndarray  # for each row; a group is never split, and is resampled whole
-    weights: np.ndarray  # for each row
     looks_ahead: bool = False  # folds train on earlier rows only, not on all the others
 
     @cached_property
@@ -51,7 +50,6 @@ def make_plan(
 ) -> Plan:
     """More time buys more folds and more scored rows."""
     n, random = len(problem), np.random.default_rng(seed)
-    weights = np.ones(n) if problem.weights is None else problem.weights
     groups = np.unique(copies(problem) if groups is None else groups, return_inverse=True)[1]
     if groups.max() < 2:
         raise InputError(
@@ -59,12 +57,13 @@ def make_plan(
             "needs at least 3. Add rows, or leave out --group."
         )
     n_wanted = int(np.clip(300 * seconds, 2000, 16_000))
-    if problem.n_classes == 2:  # a rare class needs some rows to be judged on
-        n_wanted = max(n_wanted, min(50_000, 30 * n // max(1, np.bincount(problem.y).min())))
+    if problem.weighs_rare_classes:  # they need some rows to be judged on
+        most = min(50_000, 400_000 // problem.n_classes)
+        n_wanted = max(n_wanted, min(most, 30 * n // max(1, np.bincount(problem.y).min())))
     everything = _stratified_order(problem, random)
     if order is not None:
         folds = _later_folds(everything, order, groups, n_wanted)
-        return Plan(folds, everything, groups, weights, looks_ahead=True)
+        return Plan(folds, everything, groups, looks_ahead=True)
     n_folds = 5 if seconds <= 30 or n > 2000 else 8
     n_folds = min(max(n_folds, round(n / n_wanted)), groups.max() + 1)
     fold_of = _deal(problem, groups, n_folds, random)[everything]
@@ -72,7 +71,7 @@ def make_plan(
     if groups.max() < 100:  # few groups make a noisy score, so all of them count
         n_scored = max(n_scored, min(n_folds, 5))
     folds = tuple(Fold(everything[fold_of != k], everything[fold_of == k]) for k in range(n_scored))
-    return Plan(folds, everything, groups, weights)
+    return Plan(folds, everything, groups)
 
 
 def copies(problem: Problem) -> np.ndarray:
@@ -101,11 +100,12 @@ def copies(problem: Problem) -> np.ndarray:
 def _is_recurring(y: np.ndarray, first: np.ndarray, group: np.ndarray) -> bool:
     """Whether equal rows are things that come up again, such as a city with its coordinates.
 
-    Their targets then differ, or they make up nearly the whole table.
+    Their targets then differ, or they make up nearly the whole table. Each set of equal rows has
+    one vote, so that a heap of blank rows cannot decide.
     """
-    n_repeats = len(y) - len(first)
-    differing = int(np.count_nonzero(y != y[first[group]])) / n_repeats
-    return differing > (0.2 if n_repeats < len(first) else 0.01) or n_repeats > 20 * len(first)
+    sizes = np.bincount(group)
+    differing = len(np.unique(group[y != y[first[group]]])) / np.count_nonzero(sizes > 1)
+    return bool(differing > (0.2 if sizes.mean() < 3 else 0.05) or sizes.mean() > 21)
 
 
 def _independent_columns(problem: Problem) -> list[np.ndarray]:

@@ -34,6 +34,11 @@ class Problem:
     def n_outputs(self) -> int:
         return self.n_classes if self.n_classes > 2 else 1
 
+    @property
+    def weighs_rare_classes(self) -> bool:
+        """Whether a class of a few rows can decide the score."""
+        return self.n_classes == 2 or self.metric in ("balanced_accuracy", "f1", "roc_auc")
+
     @cached_property
     def units(self) -> Units:
         return Units.of(self.y)
@@ -53,6 +58,14 @@ class Problem:
 
     def inputs(self, names: list[str], index: np.ndarray) -> np.ndarray:
         return np.hstack([self.blocks[name][index] for name in names])
+
+    def later_inputs(self, names: list[str], index: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+        """As a file would encode them that knew only the earlier rows: its ranks end with those."""
+        blocks = {name: self.blocks[name][index] for name in names}
+        if "rank" in blocks:
+            known = self.blocks["rank"][earlier]
+            blocks["rank"] = blocks["rank"].clip(known.min(axis=0), known.max(axis=0))
+        return np.hstack(list(blocks.values()))
 
     def rows(self, names: list[str], transform: str, index: np.ndarray) -> Rows:
         x = self.inputs(names, index)

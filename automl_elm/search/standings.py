@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +14,16 @@ from automl_elm.search.blend import (
     Rules,
     Shares,
     choose,
+    ranked,
     shortlist,
 )
 from automl_elm.search.footprint import Footprint, combined
 from automl_elm.search.judge import Judge
 from automl_elm.search.proposer import Result
 from automl_elm.search.trial import Outcome
+
+_MOST_IN_THE_RUNNING = 60  # well beyond a shortlist, so that the order of arrival cannot matter
+_RECENT_TABLES = 16
 
 
 def footprint_of(outcome: Outcome) -> Footprint | None:
@@ -51,7 +56,7 @@ class Standings:
         if outcome.state != "finished" or self._is_oversized(index):
             return
         judge, evidence = self.judge, self.judge.evidence(outcome.predictions)
-        smooth = float(judge.row_losses(evidence) @ judge.weights / judge.weights.sum())
+        smooth = judge.smooth_loss(outcome.predictions)
         # Squared errors are compared by their root, so that one margin suits every task.
         is_squared = not judge.n_classes and judge.metric.name != "mae"
         self._smooth_losses[index] = math.sqrt(smooth) if is_squared else smooth
@@ -60,6 +65,17 @@ class Standings:
         self._candidates[index] = Candidate(
             index, outcome.spec.name, loss, evidence, outcome.predictions, outcome.nested, size
         )
+        for behind in ranked(list(self._candidates.values()))[_MOST_IN_THE_RUNNING:]:
+            self._retire(behind.index)
+
+    def _retire(self, index: int) -> None:
+        """With many classes, each trial's predictions run to tens of megabytes."""
+        outcome = self.outcomes[index] = self.outcomes[index].without_predictions()
+        arrays: dict[str, Any] = dict.fromkeys(
+            ("evidence", "predictions", "nested"), outcome.nested
+        )
+        self._candidates[index] = replace(self._candidates[index], **arrays)  # it keeps its rank
+        self._tables = dict(list(self._tables.items())[-_RECENT_TABLES:])
 
     def withdraw(self, index: int) -> None:
         del self._candidates[index]

@@ -65,6 +65,9 @@ class Outcome:
     head: Head | None = None
     model: Fitted | None = None  # from the folds: the final model, or a stand-in for a refit
 
+    def without_predictions(self) -> "Outcome":
+        return replace(self, predictions=np.empty(0), nested=np.empty(0), model=None)
+
 
 def run(context: Context, spec: Spec, limits: Limits) -> Outcome:
     started = time.perf_counter()
@@ -138,9 +141,13 @@ def fold_paths(context: Context, spec: Spec, check: Callable[[], None]) -> Itera
     """Each fold's fits. The labels of its validation rows take no part in them."""
     problem, plan, names = context.problem, context.plan, spec.block_names(context.problem)
 
-    def job(train: np.ndarray, held_out: np.ndarray, cache: dict[Any, Any]) -> Job:
+    def job(train: np.ndarray, valid: np.ndarray, cache: dict[Any, Any]) -> Job:
         rows = problem.rows(names, spec["target"], train)
-        return Job(spec.recipe, rows, problem.inputs(names, held_out), spec.sweep, check, cache)
+        if plan.looks_ahead:
+            held_out = problem.later_inputs(names, valid, train)
+        else:
+            held_out = problem.inputs(names, valid)
+        return Job(spec.recipe, rows, held_out, spec.sweep, check, cache)
 
     if spec.shares_work(plan):
         assert spec.method.fold_paths is not None

@@ -35,11 +35,12 @@ class Member:
 
 
 def recalibrated(judge: Judge, mixed: np.ndarray, n_members: int) -> tuple[np.ndarray, Head | None]:
-    """A mean of calibrated probabilities is too unsure, so a blend is calibrated once more."""
+    """A mean of calibrated probabilities is often too unsure, so it is calibrated once more."""
     if n_members == 1 or not judge.n_classes:
         return mixed, None
     best = pick(judge, [np.log(np.maximum(mixed, SMALLEST_PROBABILITY))], "logits")
-    return best.predictions, best.head
+    has_gained = judge.smooth_loss(best.predictions) < judge.smooth_loss(mixed)
+    return (best.predictions, best.head) if has_gained else (mixed, None)
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Winner:
     head: Head | None = None  # takes the logarithms of the mixed probabilities
     favour: np.ndarray | None = None  # see Judge.answers
     bounds: Bounds | None = None
+    is_never_negative: bool = False
 
     @classmethod
     def of(cls, members: list[Member], predictions: np.ndarray, context: Context) -> "Winner":
@@ -59,8 +61,9 @@ class Winner:
             return cls(tuple(members), predictions, head, judge.fit_favour(predictions))
         x = problem.inputs(problem.block_names("z"), context.plan.scored)
         errors = predictions[:, 0] - judge.truth
-        bounds = fit_bounds(x, predictions[:, 0], errors, judge.parts, COVERAGE)
-        return cls(tuple(members), predictions, bounds=bounds)
+        bounds = fit_bounds(x, predictions[:, 0], errors, judge.weights, judge.parts, COVERAGE)
+        is_never_negative = problem.y.min() >= 0 and not context.updatable  # later rows may be
+        return cls(tuple(members), predictions, bounds=bounds, is_never_negative=is_never_negative)
 
     @property
     def family(self) -> str:
@@ -99,4 +102,5 @@ class Winner:
             "lower": mixed - half,
             "upper": mixed + half,
         }.items():
-            graph.output(name, (value * units.spread + units.centre).reshape(-1))
+            restored = (value * units.spread + units.centre).reshape(-1)
+            graph.output(name, restored.op("Max", 0) if self.is_never_negative else restored)

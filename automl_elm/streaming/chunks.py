@@ -90,7 +90,7 @@ class Part:
 
 
 @dataclass
-class Sums:
+class PassSums:
     free: list[Slopes]  # for each part, over the rows that are not held out
     held: list[Slopes]
     seconds: float = 0.0
@@ -100,14 +100,14 @@ class Sums:
     def n_rows(self) -> int:
         return int(self.free[0].gram.n_rows + self.held[0].gram.n_rows)
 
-    def add(self, other: "Sums") -> None:
+    def add(self, other: "PassSums") -> None:
         for ours, theirs in ((self.free, other.free), (self.held, other.held)):
             for at, slopes in enumerate(theirs):
                 ours[at] += slopes
         self.notices += other.notices
 
 
-def sum_chunk(reading: Reading, parts: list[Part], pickled: list[bytes], share: float) -> Sums:
+def sum_chunk(reading: Reading, parts: list[Part], pickled: list[bytes], share: float) -> PassSums:
     started, notices = time.perf_counter(), list[str]()
     block = join_blocks([without_stray_rows(pickle.loads(b), notices.append) for b in pickled])
     is_held = reading.held.among(block, reading.options)
@@ -116,7 +116,7 @@ def sum_chunk(reading: Reading, parts: list[Part], pickled: list[bytes], share: 
         pieces = sliced(block.keep(wanted), reading.most_rows)
         sums = (_sum_block(reading, parts, piece, share, notices.append) for piece in pieces)
         sides.append(reduce(lambda ours, theirs: list(map(add, ours, theirs)), sums))
-    return Sums(sides[0], sides[1], time.perf_counter() - started, notices)
+    return PassSums(sides[0], sides[1], time.perf_counter() - started, notices)
 
 
 def _sum_block(

@@ -24,7 +24,7 @@ from automl_elm.search.workers import WorkerLost
 from automl_elm.streaming.chunks import Held, Part, Reading
 from automl_elm.streaming.newton import output_layers, with_networks
 from automl_elm.streaming.passes import Pace, sum_all
-from automl_elm.streaming.planning import JUDGED_SCORES, SOLVERS, Allowance
+from automl_elm.streaming.planning import JUDGED_SCORES, Allowance
 from automl_elm.streaming.reading import Whole
 from automl_elm.streaming.refit import OnlineRefit, Refit
 from automl_elm.table.dataset import Dataset
@@ -100,7 +100,7 @@ class Streamer:
         assert model
         spec, problem, predictor = outcome.spec, search.context.problem, model.predictor
         is_logistic = bool(problem.n_classes) and spec.method.class_scores == "logits"
-        outputs = output_layers(predictor, is_logistic) if spec.recipe.solver in SOLVERS else []
+        outputs = output_layers(predictor, is_logistic) if spec.method.streams else []
         if not outputs:
             self.notify(f"A {spec.name} model cannot stream rows, so it keeps to the sample.")
         names, kind = spec.block_names(problem), _kind(spec, problem)

@@ -7,7 +7,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass
 
 from automl_elm.search.workers import Pool, WorkerLost
-from automl_elm.streaming.chunks import Part, Sums, sum_chunk
+from automl_elm.streaming.chunks import Part, PassSums, sum_chunk
 from automl_elm.streaming.newton import Slopes
 from automl_elm.streaming.planning import PassCost
 from automl_elm.streaming.spool import Spool
@@ -39,7 +39,7 @@ class Pace:
         """The seconds of a whole pass with the least share."""
         return (self._gradient + self._least * self._gram) / n_workers / _MARGIN
 
-    def observe(self, n_rows: int, share: float, sums: Sums) -> None:
+    def observe(self, n_rows: int, share: float, sums: PassSums) -> None:
         if self._has_clock and n_rows:
             self._rows_left -= n_rows
             gram = sum(slopes.gram_seconds for slopes in sums.free + sums.held)
@@ -53,15 +53,15 @@ class _Sent:
     n_rows: int
     pickled: list[bytes]
     share: float
-    future: Future[Sums]
+    future: Future[PassSums]
 
 
 def sum_all(
     spool: Spool, parts: list[Part], workers: Pool, pace: Pace, must_end: Callable[[], bool]
-) -> tuple[Sums, bool]:
+) -> tuple[PassSums, bool]:
     """The sums so far, and whether they hold every chunk. Raises WorkerLost if one fails twice."""
     free, held = ([Slopes.empty(part.output) for part in parts] for _ in range(2))
-    total = Sums(free, held)
+    total = PassSums(free, held)
     chunks, sent, retried = spool.chunks(), deque[_Sent](), None
 
     def send(n_rows: int, pickled: list[bytes], share: float) -> _Sent:

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from automl_elm.learn.cost import FLOP, PASS
+from automl_elm.learn.methods import METHODS
 from automl_elm.search.plan import Fold, Plan
 from automl_elm.search.problem import Problem
 from automl_elm.search.space import Range, Space
 
-# Their models are networks whose output layer minimises squared errors or the log loss.
-SOLVERS = {"ridge", "logistic", "grown", "pruned", "incremental"}
 TIME_SHARE = 0.4  # of the time that reading leaves, for the passes over all rows
 JUDGED_SCORES = 100_000  # validation rows × outputs that choose a step
 
@@ -77,7 +76,7 @@ class Allowance:
 
 
 def streamable(space: Space) -> Space:
-    return space.narrowed(lambda recipe: recipe.solver in SOLVERS)
+    return space.narrowed(lambda recipe: METHODS[recipe.solver].streams)
 
 
 def with_most_nodes(space: Space, most: int) -> Space:

@@ -75,6 +75,9 @@ def run(
         # A sample's validation rows are halved, and more time buys more of them.
         scoring_seconds = plan_seconds * (2 if whole else 1)
         context = setup.make_context(dataset, encoder, metric, settings, scoring_seconds)
+        if context.plan.looks_ahead:
+            encoder = encoder.running_on(dataset, context.plan.folds[-1].train)
+        setup.report_rare_classes(context, dataset.classes, notify)
         streamer = None
         if whole:
             left = settings.started + seconds - time.perf_counter()
@@ -89,6 +92,7 @@ def run(
         template = replace(template, provenance=provenance)
         may_blend = settings.blend and not settings.updatable
         standings = Standings(Judge.of(context.problem, context.plan), may_blend, settings.limit())
+        resuming.repeat_outdated_trials(log, standings.judge, notify)
         finishing = timing.finishing_seconds(context, seconds, test.n_rows if test else 0)
         streaming = streamer.make_room(standings) if streamer else 0.0
 

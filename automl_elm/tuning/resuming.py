@@ -1,15 +1,19 @@
 """Finds a search's trial log, and checks that --resume would continue the same search."""
 
 import hashlib
+import math
 import secrets
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from automl_elm.errors import InputError, Notify
 from automl_elm.metrics import Metric
+from automl_elm.search.judge import Judge
 from automl_elm.search.log import TrialLog
 from automl_elm.search.space import Space
+from automl_elm.search.trial import Outcome
 from automl_elm.streaming.reading import Whole
 from automl_elm.table.dataset import Dataset
 from automl_elm.tracking.location import trial_log_folder
@@ -57,6 +61,28 @@ def open_log(
     if settings.resume:
         notify(f"There is no search for {name!r} to resume, so this one starts afresh.")
     return TrialLog.create(path, header | {"same": same})
+
+
+def repeat_outdated_trials(log: TrialLog, judge: Judge, notify: Notify) -> None:
+    """Another release may have held out other rows. Its trials stay on record only."""
+    outdated = [
+        at
+        for at, logged in enumerate(log.trials)
+        if logged.index is not None and not _is_scored_alike(logged.outcome, judge)
+    ]
+    for at in outdated:
+        stopped = Outcome(log.trials[at].outcome.spec, "stopped", note="scored on other rows")
+        log.trials[at] = replace(log.trials[at], index=None, outcome=stopped)
+    if outdated:
+        notify(f"{len(outdated)} trials were scored on other rows, and are run again.")
+
+
+def _is_scored_alike(outcome: Outcome, judge: Judge) -> bool:
+    if outcome.state != "finished":
+        return True
+    return len(outcome.predictions) == len(judge.truth) and math.isclose(
+        judge.loss(outcome.predictions), outcome.metrics["loss"], rel_tol=1e-4, abs_tol=1e-9
+    )
 
 
 def _digest(content: bytes) -> str:

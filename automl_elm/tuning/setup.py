@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from automl_elm.encode.encoder import Encoder
 from automl_elm.errors import InputError, Notify, suggest
 from automl_elm.learn.methods import stores_rows
@@ -19,6 +21,8 @@ from automl_elm.streaming.reading import Whole
 from automl_elm.table.dataset import Dataset
 from automl_elm.tuning.memory import Memory, trial_bytes, worker_bytes
 from automl_elm.tuning.settings import Settings
+
+_FEW_SCORED = 5
 
 
 def chosen_space(settings: Settings) -> Space:
@@ -74,6 +78,16 @@ def make_context(
         problem = replace(problem, weights=dataset.weights / dataset.weights.mean())
     plan = make_plan(problem, plan_seconds, settings.seed, dataset.groups, dataset.order)
     return Context(problem, plan, settings.updatable)
+
+
+def report_rare_classes(context: Context, classes: list[str], notify: Notify) -> None:
+    problem = context.problem
+    if not problem.weighs_rare_classes:
+        return
+    counts = np.bincount(problem.y[context.plan.scored], minlength=len(classes))
+    if rare := [f"{classes[at]!r} ({counts[at]})" for at in np.flatnonzero(counts < _FEW_SCORED)]:
+        listed = ", ".join(rare[:5]) + (f" and {len(rare) - 5} more" if len(rare) > 5 else "")
+        notify(f"Few rows of {listed} are held out, so the score says little about such rows.")
 
 
 def for_sample(

@@ -190,3 +190,14 @@ def test_the_flags_of_a_wide_table_stay_within_their_budget():
     assert FLAG_BUDGET - 60 < blocks["flags"].shape[1] <= FLAG_BUDGET
     assert blocks["codes"].shape == (400, 60)
     np.testing.assert_array_equal(blocks["flags"][:, 0], np.isnan(table["gappy"]))
+
+
+def test_an_unseen_level_lies_between_two_known_ones():
+    flags, _ = categories(["cat"] * 3 + ["dog"])(["cat", "dog", "fish", ""])
+    assert flags[:, 0].tolist() == [0, 1, 0.25, 0.25]
+
+
+def test_two_recurring_levels_both_differ_from_those_seen_once():
+    cells = ["none"] * 9 + ["other"] * 4 + [f"ref {i}" for i in range(40)]
+    flags, _ = categories(cells)(["none", "other", "ref 1"])
+    assert flags.tolist() == [[1, 0], [0, 1], [0, 0]]

@@ -11,7 +11,9 @@ import pytest
 import automl_elm
 from automl_elm import InputError, tune
 from automl_elm.search.log import TrialLog
+from automl_elm.search.plan import make_plan
 from automl_elm.tracking.location import trial_log_folder
+from automl_elm.tuning import setup
 from tests.faults.searches import (
     Watcher,
     checked_runs,
@@ -136,3 +138,17 @@ def test_a_log_that_is_torn_anywhere_keeps_its_whole_trials_and_takes_more(moved
         with contextlib.closing(TrialLog.reopen(path)) as log:
             assert [trial.number for trial in log.trials] == numbers[: counts[-1] + 1]
     assert counts == sorted(counts) and counts[-1] == len(numbers) - 1
+
+
+def test_trials_that_were_scored_on_other_rows_are_run_again(monkeypatch):
+    """As when another release wrote the log."""
+    search = {"trials": 2, "jobs": 1, "blend": False}
+    afresh = graph_of(tune(table(), name="afresh", **search).model_path)
+    with monkeypatch.context() as other:
+        other.setattr(setup, "make_plan", lambda problem, *_: make_plan(problem, 30, seed=9))
+        tune(table(), **search)
+    for _ in range(2):
+        resumed = tune(table(), resume=True, observer=(watcher := Watcher()), **search)
+        assert watcher.said("2 trials were scored on other rows")
+        assert graph_of(resumed.model_path) == afresh
+        checked_runs(resumed.run_id, 4)

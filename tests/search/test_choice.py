@@ -7,7 +7,11 @@ import pytest
 
 from automl_elm.search.blend import Candidate, Rules, choose, mix, shortlist
 from automl_elm.search.estimate import Growth, estimate
+from automl_elm.search.footprint import Footprint
 from automl_elm.search.judge import Judge
+from automl_elm.search.spec import Spec
+from automl_elm.search.standings import Standings
+from automl_elm.search.trial import Outcome
 from automl_elm.search.winner import recalibrated
 from tests.search.problems import context_of, problem_of
 
@@ -99,3 +103,22 @@ def test_only_a_falling_learning_curve_is_carried_on():
         < reported(0.8, 0.3)
         < flat
     )
+
+
+def test_a_calibrated_blend_is_not_made_worse():
+    for seed in range(10):
+        judge = judge_of(2, n=60, seed=seed)
+        is_right = np.random.default_rng(seed).random(60) < 0.9
+        mixed = np.where(np.eye(2)[judge.truth] == is_right[:, None], 0.9, 0.1)
+        assert judge.loss(recalibrated(judge, mixed, 2)[0]) <= judge.loss(mixed)
+
+
+def test_trials_far_behind_give_up_their_predictions_and_change_no_choice():
+    judge, random = judge_of(0), np.random.default_rng(0)
+    standings = Standings(judge, True, Footprint())
+    guesses = [judge.truth[:, None] + random.normal(size=(150, 1)) for _ in range(100)]
+    for index, each in enumerate(guesses):
+        scored = {"metrics": judge.metrics(each), "predictions": each, "nested": each}
+        standings.add(index, Outcome(Spec("", {}), "finished", **scored))
+    assert sum(len(each.predictions) > 0 for each in standings.outcomes.values()) == 60
+    assert standings.table().choice == choose(judge, candidates_of(judge, guesses), Rules())

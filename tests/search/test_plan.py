@@ -75,3 +75,16 @@ def test_a_rare_class_is_judged_on_enough_rows():
 def test_two_groups_are_too_few():
     with pytest.raises(InputError, match="at least 3"):
         make_plan(problem_of(0), 10, 0, groups=np.arange(150) % 2)
+
+
+def test_a_heap_of_equal_rows_with_mixed_labels_hides_no_copies():
+    once = problem_of(2)
+    z = np.vstack([once.blocks["z"]] * 2 + [np.zeros_like(once.blocks["z"][:12])])
+    groups = copies(Problem({"z": z}, (), np.r_[once.y, once.y, [0, 1] * 6], 2, "log_loss"))
+    np.testing.assert_array_equal(groups[:150], groups[150:300])
+
+
+def test_a_rare_one_of_several_classes_is_judged_where_each_class_counts():
+    y = np.r_[np.full(40, 2), np.arange(49_960) % 2]
+    problem = replace(problem_of(3, n=50_000), y=y, metric="balanced_accuracy")
+    assert np.count_nonzero(y[make_plan(problem, 10, 0).scored] == 2) >= 30

@@ -98,3 +98,22 @@ def test_bad_input_gets_a_message_and_leaves_nothing(arguments, message):
     assert message in result.stderr
     assert set(Path().iterdir()) == before.keys()
     assert all(path.read_bytes() == content for path, content in before.items())
+
+
+def test_an_amount_that_is_never_negative_has_no_negative_bound():
+    table = houses()
+    table["price"] *= table["area"] > 120
+    answers = tune(table).model.predict(table)
+    assert answers["lower"].min() == 0
+    assert tune(table.assign(price=table["price"] - 1)).model.predict(table)["lower"].min() < -1
+
+
+@pytest.mark.parametrize("updatable", [False, True])
+def test_a_size_limit_leaves_no_row_out(updatable):
+    summary = tune(houses(12_000), trials=1, max_size="5MB", updatable=updatable)
+    assert summary.n_rows_fitted == 12_000
+
+
+def test_a_class_with_few_held_out_rows_is_named():
+    houses().assign(label=["rare"] * 3 + ["usual"] * 297).to_csv("houses.csv", index=False)
+    assert "Few rows of 'rare' (3)" in invoke("tune", "houses.csv", "--trials", 1).stderr

@@ -1,0 +1,39 @@
+"""With --order-by, the reported score must be that of predicting the future."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import automl_elm
+
+
+def hours(n):
+    random = np.random.default_rng(0)
+    when = pd.date_range("2018-01-01", periods=n, freq="h")
+    return pd.DataFrame({"when": when, "x": random.normal(size=n)}), random
+
+
+def tune(table, **options):
+    settings = {"order_by": "when", "trials": 1, "family": "elm", "jobs": 1, "track": False}
+    return automl_elm.tune(table, out="model.onnx", **settings | options)
+
+
+def test_a_jump_that_no_earlier_row_shows_counts_as_an_error():
+    table, random = hours(16_000)
+    table["y"] = table["x"] + 3 * (table.index >= 14_000) + random.normal(0, 0.3, len(table))
+    assert tune(table, time=6).score == pytest.approx(3, abs=0.3)
+
+
+def test_a_class_that_takes_over_counts_as_an_error():
+    table, random = hours(16_000)
+    table["y"] = random.random(len(table)) < np.where(table.index >= 14_000, 0.9, 0.1)
+    assert tune(table, time=6).score > 0.6  # knowing the new shares would give 0.33
+
+
+def test_a_trend_runs_on_as_far_as_it_was_tried():
+    table, random = hours(2400)
+    table["y"] = table["x"] + 0.02 * table.index + random.normal(0, 0.3, len(table))
+    summary = tune(table[:1600], trials=4, test=table[1600:1800])
+    assert summary.test_score < 1.2  # a trend that stopped would miss by 2.3
+    far = summary.model.predict(table[1900::24].assign(x=0))["prediction"]
+    assert far.max() < 0.02 * 1850
