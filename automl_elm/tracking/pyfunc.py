@@ -2,13 +2,15 @@
 
 import os
 import sys
+from functools import partial
 from typing import IO, Any
 
 import pandas as pd
 from mlflow.exceptions import MlflowException
 
+from automl_elm.errors import InputError
+from automl_elm.runtime.bodies import csv_feeds, csv_lines
 from automl_elm.runtime.model import Model
-from automl_elm.table.schema import distinct_names
 
 
 class FrameModel:
@@ -23,17 +25,19 @@ class FrameModel:
 
 
 def load_pyfunc(path: str) -> FrameModel:
+    model = Model(path)
     scoring_server: Any = sys.modules.get("mlflow.pyfunc.scoring_server")
     if scoring_server and "__pyfunc_model_path__" in os.environ:
         # This process serves only this model. Its reader would turn the categories `NA` and
         # `1.50` into a gap and 1.5 before we see them, and it has no setting for that.
-        scoring_server.parse_csv_input = _csv_as_text
-    return FrameModel(Model(path))
+        scoring_server.parse_csv_input = partial(_read_csv, model)
+    return FrameModel(model)
 
 
-def _csv_as_text(csv_input: IO[str], schema: object = None) -> pd.DataFrame:
+def _read_csv(model: Model, csv_input: IO[str], schema: object = None) -> pd.DataFrame:
+    """With numbers and dates settled, so that `predict` has no spelling left to judge."""
     try:
-        cells = pd.read_csv(csv_input, header=None, dtype=str, keep_default_na=False)
-    except ValueError as error:
-        raise MlflowException.invalid_parameter_value(f"The body is not CSV: {error}") from error
-    return cells[1:].set_axis(distinct_names(cells.iloc[0]), axis="columns")
+        feeds = csv_feeds(model.info.schema, list(csv_lines(csv_input.read())))
+    except InputError as error:
+        raise MlflowException.invalid_parameter_value(str(error)) from error
+    return pd.DataFrame({column.name: feeds[column.input] for column in model.info.schema.columns})

@@ -20,6 +20,7 @@ import psutil
 import pytest
 
 from automl_elm.runtime.model import Model
+from automl_elm.runtime.server.formats import BodyReader
 from automl_elm.table.dataset import load_dataset
 from automl_elm.table.options import TableOptions
 from automl_elm.tracking.registry import register
@@ -33,7 +34,10 @@ def table(labels):
     """Codes like numbers, a word like a gap, blanks, booleans and dates."""
     random = np.random.default_rng(0)
     cells = ["007", "010", "1.50", "300"], ["NA", "EU", "", "None"], range(9), ["true", "false"]
-    cells += (["2020-01-31", "2021-06-01T10:00:00Z", "2022-03-04", ""], ["1.5", "", "2.25", "7"])
+    cells += (
+        ["2020-01-31", "2021-06-01T10:00:00Z", "2022-03-04", ""],
+        ['"1,5"', "", '"2,25"', "7"],
+    )
     rows = [",".join(str(random.choice(c)) for c in (*cells, labels)) for _ in range(120)]
     Path("rows.csv").write_text("\n".join([HEADER, *rows]), "utf-8")
     return "rows.csv"
@@ -140,6 +144,12 @@ def test_mlflow_models_serve_answers_alike_in_every_format(served):
         pd.testing.assert_frame_equal(post(body.encode(), kind), expected, check_dtype=False)
     alone = post(json.dumps({"dataframe_records": records[:1]}).encode(), "application/json")
     pd.testing.assert_frame_equal(alone, expected[:1], check_dtype=False)
+    # Training had decimal commas, but a body has points, whatever its other rows look like.
+    body = f'{HEADER}\n007, EU,3,true,2021-05-06,2.125,\n010,NA,1,false,,"1,5",\n'.encode()
+    feeds = BodyReader(model.info.schema, 10).for_type("text/csv")(body)
+    assert feeds["size (m²)"].tolist() == [2.125, 1.5]
+    ours = pd.DataFrame(model.columns(model.run(feeds)))
+    pd.testing.assert_frame_equal(post(body, "text/csv"), ours, check_dtype=False)
     for bad in b"code\n007", b"a,b\n1,2,3", b"":
         with pytest.raises(HTTPError, match="400"):
             post(bad, "text/csv")
