@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,7 +19,6 @@ from automl_elm.estimators.conversion import Convertible, splice
 from automl_elm.estimators.fitted import NO_WEIGHT
 from automl_elm.graph import Value
 from automl_elm.graph.serialize import OPSETS
-from automl_elm.runtime.model import Model
 from automl_elm.table.limits import MIN_ROWS
 from automl_elm.table.schema import distinct_names
 from automl_elm.table.target import class_positions
@@ -67,8 +66,13 @@ class _Auto(Convertible, BaseEstimator):
         frame[target] = y
         with tempfile.TemporaryDirectory() as folder:
             out = Path(folder) / "model.onnx"
-            self.summary_ = tune(frame, out=out, track=self.name is not None, **options)
-            self.model_ = Model(out)
+            summary = tune(frame, out=out, track=self.name is not None, **options)
+            self.model_ = summary.model
+        # The files went with the folder.
+        version = summary.model_version
+        address = f"models:/{summary.model_name}/{version}" if version else ""
+        self.summary_ = replace(summary, model_path=address, report_path=None)
+        vars(self.summary_)["model"] = self.model_  # where the cached property looks first
 
     def _training_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[pd.DataFrame, Any, Any]:
         self.__dict__.pop("model_", None)

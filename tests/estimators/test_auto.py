@@ -28,6 +28,7 @@ def test_a_frame_with_words_and_gaps_leaves_nothing_behind(tmp_path):
     before = X.copy()
     model = pickle.loads(pickle.dumps(AutoELMClassifier(**QUICK).fit(X[::2], SPECIES[::2])))
     assert not list(tmp_path.iterdir()) and X.equals(before)
+    assert model.summary_.model is model.model_ and not model.summary_.model_path
     assert model.score(X[1::2], SPECIES[1::2]) > 0.95
     assert_array_equal(model.predict(pl.from_pandas(X)), model.predict(X))
     labels, probabilities = run_converted(model, X.fillna({"sex": ""}))
@@ -75,7 +76,8 @@ def test_a_sample_of_the_estimator_checks(check):
 
 def test_a_name_registers_the_winner():
     model = AutoELMClassifier(name="birds", **QUICK).fit(X, SPECIES)
-    registered = automl_elm.load(f"models:/birds/{model.summary_.model_version}")
+    registered = automl_elm.load(model.summary_.model_path)
+    assert (model.summary_.model_path, model.summary_.report_path) == ("models:/birds/1", None)
     assert registered.info.target == "species"
     assert_array_equal(registered.predict(X)["prediction"], model.predict(X))
 
