@@ -7,8 +7,8 @@ import numpy as np
 from automl_elm.errors import InputError, suggest
 from automl_elm.estimators import families
 from automl_elm.learn.presets import find_preset
+from automl_elm.table.options import TASKS
 
-_TASKS = ("classification", "regression")
 _ESTIMATORS: dict[str, tuple[Any, Any]] = {
     "elm": (families.ELMClassifier, families.ELMRegressor),
     "kernel": (families.KernelELMClassifier, families.KernelELMRegressor),
@@ -31,8 +31,8 @@ _SOLVERS: dict[str, dict[str, Any]] = {
 def preset(name: str, task: str = "classification", **params: Any) -> Any:
     """An unfitted estimator for an algorithm's name, as in `preset("TELM", n_hidden=500)`."""
     found = find_preset(name)
-    if task not in _TASKS:
-        raise InputError(f"task={task!r} is unknown. {suggest(task, _TASKS)}")
+    if task not in TASKS:
+        raise InputError(f"task={task!r} is unknown. {suggest(task, TASKS)}")
     if task not in found.tasks:
         raise InputError(f"{name} is a classifier and has no form for regression.")
     named = {_PARAMETER_OF.get(field, field): value for field, value in found.params.items()}
@@ -43,4 +43,4 @@ def preset(name: str, task: str = "classification", **params: Any) -> Any:
     if task == "regression":
         named.pop("rule", None)
     by_solver = _SOLVERS.get(named.pop("solver"), {})
-    return _ESTIMATORS[found.family][_TASKS.index(task)](**named | by_solver).set_params(**params)
+    return _ESTIMATORS[found.family][TASKS.index(task)](**named | by_solver).set_params(**params)

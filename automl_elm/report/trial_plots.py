@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from automl_elm.metrics import Metric
 from automl_elm.report.svg import PALETTE, Axis, Chart, figure
 from automl_elm.search.record import TrialRecord
+from automl_elm.search.space import FAMILIES
 
-_FAMILIES = ("elm", "kernel", "twin", "robust", "pruned")
 _MOST_DOTS = 400
 _LONGEST_PAUSE_SECONDS = 5.0
 
@@ -96,8 +96,8 @@ def _score_axis(trials: list[TrialRecord], score: str, higher_is_better: bool) -
 
 def _colours(trials: list[TrialRecord]) -> dict[str, str]:
     present = {str(record.params["family"]) for record in trials}
-    colours = dict(zip(_FAMILIES, PALETTE, strict=False))
-    order = [family for family in _FAMILIES if family in present] + sorted(present - set(colours))
+    colours = dict(zip(FAMILIES, PALETTE, strict=False))
+    order = [family for family in FAMILIES if family in present] + sorted(present - set(colours))
     return {family: colours.get(family, PALETTE[-1]) for family in order}
 
 

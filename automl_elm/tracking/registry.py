@@ -16,13 +16,12 @@ def register(
     notify: Notify = lambda notice: None,
     metrics: Mapping[str, float] | None = None,
     tags: Mapping[str, object] | None = None,
-    run_name: str = "update",
 ) -> int | None:
     """Make an ONNX file a version of `name`, with a run of its own in the experiment `name`.
 
     None if the store went away meanwhile: the version is then kept for `sync`.
     """
-    with Tracker(name, run_name, {}, tags or {}, notify, uuid.uuid4().hex) as tracker:
+    with Tracker(name, "update", {}, tags or {}, notify, uuid.uuid4().hex) as tracker:
         return tracker.register(content, name, metrics or {}, tags)
 
 

@@ -6,6 +6,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from automl_elm.files import replacing
+
 Texts = Mapping[str, str]
 Files = Mapping[str, bytes]
 EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
@@ -70,12 +72,8 @@ def write_files(folder: Path, files: Files) -> None:
     for name, content in files.items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}.part")
-        try:
-            draft.write_bytes(content)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with replacing(path) as stream:
+            stream.write(content)
 
 
 def now() -> int:
