@@ -1,11 +1,12 @@
 """The metrics that a search can optimise and `evaluate` reports."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from automl_elm.errors import InputError, suggest
+from automl_elm.errors import InputError, Notify, suggest
 
 SMALLEST_PROBABILITY = 1e-7
 
@@ -67,7 +68,7 @@ def roc_auc(answers: Answers) -> float:
         misses = np.bincount(rank, answers.weights * (answers.truth != k))
         if pairs := hits.sum() * misses.sum():
             areas.append(hits @ (misses.cumsum() - misses / 2) / pairs)
-    return float(np.mean(areas)) if areas else 0.5
+    return float(np.mean(areas)) if areas else 0.5  # a search needs a number for every fold
 
 
 def rmse(answers: Answers) -> float:
@@ -86,16 +87,42 @@ def r2(answers: Answers) -> float:
     return 1 - (rmse(answers) / spread) ** 2 if spread else float(rmse(answers) == 0)
 
 
+def _why_no_f1(answers: Answers) -> str | None:
+    if answers.positive is None or answers.positive in np.append(answers.truth, answers.predicted):
+        return None
+    return "the positive class neither occurs nor is predicted"
+
+
+def _why_no_roc_auc(answers: Answers) -> str | None:
+    if np.ptp(answers.truth) == 0:
+        return "all rows are of one class"
+    if answers.positive is not None and answers.positive not in answers.truth:
+        return "no row is of the positive class"
+    return None
+
+
+def _why_no_r2(answers: Answers) -> str | None:
+    return "all rows have the same target" if np.ptp(answers.truth) == 0 else None
+
+
 @dataclass(frozen=True)
 class Metric:
     score: Callable[[Answers], float]
     task: str
     higher_is_better: bool = False
     has_threshold: bool = False  # the likeliest class is not always its best answer
+    why_undefined: Callable[[Answers], str | None] | None = None
 
     @property
     def name(self) -> str:
         return self.score.__name__
+
+    def reported(self, answers: Answers, notify: Notify) -> float:
+        """The score to show a user. Where it has no meaning: NaN, and a notice of the reason."""
+        if why := self.why_undefined and self.why_undefined(answers):
+            notify(f"{self.name} has no value here: {why}.")
+            return math.nan
+        return self.score(answers)
 
     def loss(self, score: float) -> float:
         """Lower is better and 0 is perfect. It is its own inverse."""
@@ -108,11 +135,17 @@ METRICS = {
         Metric(log_loss, "classification"),
         Metric(accuracy, "classification", higher_is_better=True),
         Metric(balanced_accuracy, "classification", higher_is_better=True, has_threshold=True),
-        Metric(f1, "classification", higher_is_better=True, has_threshold=True),
-        Metric(roc_auc, "classification", higher_is_better=True),
+        Metric(
+            f1,
+            "classification",
+            higher_is_better=True,
+            has_threshold=True,
+            why_undefined=_why_no_f1,
+        ),
+        Metric(roc_auc, "classification", higher_is_better=True, why_undefined=_why_no_roc_auc),
         Metric(rmse, "regression"),
         Metric(mae, "regression"),
-        Metric(r2, "regression", higher_is_better=True),
+        Metric(r2, "regression", higher_is_better=True, why_undefined=_why_no_r2),
     )
 }
 

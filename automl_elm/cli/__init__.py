@@ -1,20 +1,23 @@
 """The command line: each module parses, calls one job and prints."""
 
 import atexit
+import errno
 import gc
 import importlib
 import io
 import sys
+from contextlib import suppress
 from typing import Any
 
 import click
 
 from automl_elm import __version__
-from automl_elm.cli.output import printable
+from automl_elm.cli.output import notify
 from automl_elm.errors import InputError, suggest
 
 # Each is a module here with a `command`. It imports its job inside that function, to start fast.
 COMMANDS = ("tune", "predict", "evaluate", "inspect", "ui", "models", "serve", "update")
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Commands(click.Group):
@@ -28,11 +31,23 @@ class Commands(click.Group):
             ctx.fail(f"There is no command {cmd_name!r}. {suggest(cmd_name, COMMANDS)}")
         return None
 
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().main(*args, **kwargs)
+        except OSError as error:
+            if error.errno not in _NO_ROOM:
+                raise
+            place, fix = error.filename or "the output", "Free some space, or write elsewhere."
+            notify(f"Error: Cannot write {place}: {error.strerror}. {fix}")
+            with suppress(OSError):
+                sys.stdout.close()  # or Python would try the same bytes again at exit
+            sys.exit(2)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except InputError as error:
-            click.echo(f"Error: {printable(str(error))}", err=True)
+            notify(f"Error: {error}")
             ctx.exit(2)
 
 

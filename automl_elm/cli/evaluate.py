@@ -1,5 +1,6 @@
 """`automl-elm evaluate`"""
 
+import math
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -30,20 +31,19 @@ def command(model: str, data: str, as_json: bool, **reading: Any) -> None:
       automl-elm evaluate model.onnx last-week.csv
       automl-elm evaluate models:/churn@champion last-week.csv --json
     """
+    from automl_elm.runtime.overlap import warn_of_flattery
     from automl_elm.tracking.loading import load
 
     loaded = load(model)
     info, result = loaded.info, loaded.evaluate(data, TableOptions(**reading), notify)
-    if share := result.trained_share:
-        which = "These rows" if share == 1 else f"About {share:.0%} of these rows"
-        notify(f"{which} equal rows that the model was trained on, so the scores flatter it.")
+    warn_of_flattery(result.trained_share, notify)
     if as_json:
         main = {"metric": info.metric, "score": result.metrics.get(info.metric)}
         say_json({"task": info.task, "target": info.target, **main, **asdict(result)})
         return
     say(f"{result.n_rows:,} rows, {info.task} of {info.target!r}\n")
     rows = [
-        (name, score, info.score if name == info.metric else None)
+        (name, None if math.isnan(score) else score, info.score if name == info.metric else None)
         for name, score in result.metrics.items()
     ]
     if result.coverage is not None:

@@ -3,7 +3,6 @@
 import shutil
 import signal
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ import click
 
 from automl_elm.cli.output import notify, printable
 from automl_elm.cli.table_options import FILE, reading_options
-from automl_elm.files import check_output
+from automl_elm.files import check_output, held_back
 from automl_elm.table.options import TableOptions
 
 
@@ -48,16 +47,16 @@ def command(model: str, data: str, out: Path | None, keep: tuple[str, ...], **re
         # SIGTERM unwinds as Ctrl-C does, which removes the unfinished file.
         usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
-            write_file(frames, out)
+            write_file(frames, out, notify)
         finally:
             signal.signal(signal.SIGTERM, usual)
         return
-    # Held back until the last row is read, so that a bad one leaves no partial result in a pipe.
-    with tempfile.SpooledTemporaryFile(32_000_000) as held:
-        write_csv(frames, held)
+    with held_back() as held:
+        write_csv(frames, held, notify)
         held.seek(0)
         if sys.stdout.isatty():
             for line in held:
                 sys.stdout.write(printable(line.decode()))
         else:
             shutil.copyfileobj(held, sys.stdout.buffer)
+        sys.stdout.flush()  # at exit, a failure could no longer be explained

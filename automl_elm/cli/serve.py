@@ -60,13 +60,14 @@ def command(
     from automl_elm.runtime.server.live import Follower, Live, Served
     from automl_elm.runtime.server.running import serve
     from automl_elm.tracking.loading import fetch, resolve
-    from automl_elm.tracking.names import is_address
+    from automl_elm.tracking.names import check_prefix, is_address
 
     access = Access(os.environ.get(KEY_VARIABLE), no_auth)
     with access.listen(host, port) as listener:
         if is_address(model):
             live: Live = Follower(partial(resolve, model), fetch, poll, notify)
         else:
+            check_prefix(model)
             live = Live(Served.of_file(Path(model)))
         app = App(live, access, Limits(max_body_mb * 10**6, max_rows), notify)
         serve(app, live, listener, lambda address: say(f"Serving {live.current} at {address}"))

@@ -1,14 +1,14 @@
 """A model file, loaded. The readers of tables are imported on first use: a server needs none."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from automl_elm.errors import InputError, Notify
+from automl_elm.errors import InputError, Notify, suggest
 from automl_elm.metrics import Answers, metrics_for
 from automl_elm.runtime.drift import Drift, measure_drift
 from automl_elm.runtime.metadata import METADATA_KEY, ModelInfo
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 CHUNK_ROWS = 1_024  # a kernel model holds several arrays of rows × centres
 _NO_OPTIONS = TableOptions()
+_READING = ("encoding", "sheet", "separator", "header", "decimal", "date_order")
+_ONNX_START = b"\x08"  # the field of the IR version
 
 
 def _log(notice: str) -> None:
@@ -30,10 +32,26 @@ def _log(notice: str) -> None:
     logging.getLogger("automl_elm").warning(notice)
 
 
+def with_reading(reading: Mapping[str, Any], options: TableOptions = _NO_OPTIONS) -> TableOptions:
+    """Keywords as options. The model fixes the columns' roles, so `target=` would be ignored."""
+    for name in reading:
+        if name not in _READING:
+            raise TypeError(f"{name!r} is no option for reading a table. {suggest(name, _READING)}")
+    return replace(options, **reading) if reading else options
+
+
+def _unreadable(origin: str, content: bytes) -> InputError:
+    if Path(origin).suffix.lower() not in ("", ".onnx") and not content.startswith(_ONNX_START):
+        return InputError(f"{origin} is no model. Name the .onnx file first, and then the data.")
+    return InputError(
+        f"{origin} is damaged or is no ONNX file. Copy it again, or make one with `tune`."
+    )
+
+
 @dataclass(frozen=True)
 class Evaluation:
     n_rows: int
-    metrics: dict[str, float]
+    metrics: dict[str, float]  # NaN for one that these rows leave undefined
     coverage: float | None  # the share of true values between `lower` and `upper`
     trained_share: float  # of these rows that equal training rows; an estimate
     drift: list[Drift]
@@ -52,9 +70,7 @@ class Model:
             self._session = open_session(self.content, threads)
             metadata = self._session.get_modelmeta().custom_metadata_map
         except Exception as error:  # ONNX Runtime's errors share no other base
-            raise InputError(
-                f"{origin} is damaged or is no ONNX file. Copy it again, or make one with `tune`."
-            ) from error
+            raise _unreadable(origin, self.content) from error
         if METADATA_KEY not in metadata:
             raise InputError(f"{origin} was not made by automl-elm. Pass a file from `tune`.")
         self.info = ModelInfo.from_json(metadata[METADATA_KEY], origin)
@@ -97,14 +113,19 @@ class Model:
         source: Any,
         options: TableOptions = _NO_OPTIONS,
         notify: Notify = _log,
-        keep: Sequence[str] = (),
+        keep: str | Sequence[str] = (),
+        **reading: Any,
     ) -> Any:
-        """One row for each row, as a table of the caller's kind; pandas for a path."""
+        """One row for each row, as a table of the caller's kind; pandas for a path.
+
+        `reading` has the command's options for reading a table, such as `encoding`.
+        """
         import polars as pl
 
         from automl_elm.runtime.frames import table_like
         from automl_elm.table.few_rows import plain_feeds
 
+        options, keep = with_reading(reading, options), [keep] if isinstance(keep, str) else keep
         if not keep and (feeds := plain_feeds(source, self.info.schema)):
             return table_like(source, self.columns(self.run(feeds)))
         frame = pl.concat(self.predict_blocks(source, options, notify, keep))
@@ -145,16 +166,22 @@ class Model:
         return self._answer(self.labelled(source, options, notify))[0]
 
     def evaluate(
-        self, source: Any, options: TableOptions = _NO_OPTIONS, notify: Notify = _log
+        self,
+        source: Any,
+        options: TableOptions = _NO_OPTIONS,
+        notify: Notify = _log,
+        **reading: Any,
     ) -> Evaluation:
-        rows = self.labelled(source, options, notify)
+        """Scores and drift on the rows that have a target. `reading` is as for `predict`."""
+        rows = self.labelled(source, with_reading(reading, options), notify)
         answers, outputs = self._answer(rows)
         coverage = None
         if not self.info.classes:
             coverage = answers.mean((outputs["lower"] <= rows.y) & (rows.y <= outputs["upper"]))
+        metrics = metrics_for(self.info.task)
         return Evaluation(
             rows.n_rows,
-            {name: metric.score(answers) for name, metric in metrics_for(self.info.task).items()},
+            {name: metric.reported(answers, notify) for name, metric in metrics.items()},
             coverage,
             self.info.trained_share(rows),
             measure_drift(self.info.reference, rows),

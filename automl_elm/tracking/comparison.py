@@ -12,6 +12,7 @@ from automl_elm.errors import InputError, Notify
 from automl_elm.metrics import Answers, Metric, choose_metric
 from automl_elm.runtime.metadata import ModelInfo
 from automl_elm.runtime.model import Model
+from automl_elm.runtime.overlap import warn_of_flattery
 from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import LabelledRows
 
@@ -84,6 +85,11 @@ def compare(
         answers = model.answers(rows)
         if model is first:
             baseline = answers
+            if why := metric.why_undefined and metric.why_undefined(answers):
+                raise InputError(
+                    f"{metric.name} cannot judge versions here: {why}. "
+                    "Pass other rows, or another --metric."
+                )
         elif rows.n_rows != len(baseline.truth):
             raise InputError(
                 f"Versions {first_number} and {number} read different rows of {source}. "
@@ -91,9 +97,7 @@ def compare(
             )
         answers = _judged_like(answers, model.info, baseline, first.info)
         share = model.info.trained_share(rows)
-        if share:
-            how_many = "these rows" if share > 0.99 else f"about {share:.0%} of these rows"
-            notify(f"Version {number} was trained on {how_many}, which flatters its score.")
+        warn_of_flattery(share, notify, f"Version {number}")
         standing = Standing(
             number, metric.score(answers), len(model.content), _latency_ms(model, rows), share
         )

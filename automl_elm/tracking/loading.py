@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING, NamedTuple
 
 from automl_elm.errors import InputError
-from automl_elm.tracking.names import is_address, parse_address
+from automl_elm.tracking.names import check_prefix, is_address, parse_address
 
 if TYPE_CHECKING:
     from automl_elm.runtime.model import Model
@@ -29,6 +29,7 @@ def load(model: str | os.PathLike[str]) -> "Model":
     from automl_elm.runtime.model import Model
 
     if not is_address(model):
+        check_prefix(model)
         return Model(model)
     version = resolve(str(model))
     return version.open(fetch(*version))

@@ -1,5 +1,6 @@
 """Names of registered models, and the addresses that point at their versions."""
 
+import os
 import re
 from collections.abc import Collection
 
@@ -10,6 +11,10 @@ MODEL_FILE = "model.onnx"  # in the folder of a version
 # A name is also part of a file name and of an address, so it is narrower than MLflow allows.
 _LONGEST_NAME_BYTES = 200
 _ADDRESS = re.compile(r"models:/(?P<name>[^/@]+)(?:@(?P<alias>[\w-]+)|/(?P<number>\d{1,9}|latest))")
+
+
+class NoSuchVersion(InputError):
+    """The model is there, but not this number or alias."""
 
 
 def model_name(text: str) -> str:
@@ -28,6 +33,13 @@ def check_model_name(name: str) -> None:
 
 def is_address(model: object) -> bool:
     return isinstance(model, str) and model.startswith("models:")
+
+
+def check_prefix(model: str | os.PathLike[str]) -> None:
+    """Refuse `name@champion` or `name/3` that is no file, with the address that was meant."""
+    address = f"models:/{model}"
+    if _ADDRESS.fullmatch(address) and not os.path.lexists(model):
+        raise InputError(f"There is no file {model}. For a registered model, write {address}")
 
 
 def parse_address(address: str) -> tuple[str, str]:
@@ -64,4 +76,4 @@ def no_such_version(
     known = [f"@{alias}" for alias in aliases] + [str(n) for n in sorted(numbers, reverse=True)]
     more = ", ..." if len(known) > 12 else ""
     listed = ", ".join(known[:12])
-    return InputError(f"The model {name!r} has no {wanted}. Choose from {listed}{more}.")
+    return NoSuchVersion(f"The model {name!r} has no {wanted}. Choose from {listed}{more}.")

@@ -1,17 +1,22 @@
 """The last steps of `tune`: score the test rows, write the report, register and write the file."""
 
+import math
 import os
 import time
 from pathlib import Path
 
-from automl_elm.files import atomic_write, unused_path
+from automl_elm.errors import Notify
+from automl_elm.files import is_stream, write_beside_others
+from automl_elm.metrics import METRICS
 from automl_elm.report.importance import column_importance
 from automl_elm.report.page import build_report
 from automl_elm.runtime.model import Model
+from automl_elm.runtime.overlap import warn_of_flattery
 from automl_elm.search.loop import Search
 from automl_elm.streaming.final import Streamed
 from automl_elm.table.dataset import Dataset
 from automl_elm.table.rows import LabelledRows
+from automl_elm.tracking.delivery import deliver
 from automl_elm.tracking.tracker import Tracker
 from automl_elm.tuning import timing
 from automl_elm.tuning.finishing import Finished
@@ -29,28 +34,31 @@ def publish(
     name: str,
     settings: Settings,
     tracker: Tracker | Untracked,
+    notify: Notify = lambda notice: None,
 ) -> Summary:
     info, model, metric = finished.info, Model(finished.content), search.standings.judge.metric
     assert info.score is not None and info.score_interval is not None
     records = [logged.record for logged in search.log.trials]
-    test_score = metric.score(model.answers(test)) if test else None
-    path, report_path, version = Path(settings.out or ""), None, None
-    if settings.out:  # first, so that a file that cannot be written is not registered
-        _write(path, finished.content)
-    if isinstance(tracker, Tracker):
+    test_score = score_test(model, test, notify) if test else None
+    low, high = info.score_interval
+    scores = {"score": info.score, "score_low": low, "score_high": high}
+    scores |= {} if test_score is None else {"test_score": test_score}
+    report: dict[str, bytes] = {}
+
+    def register() -> int | None:
+        if not isinstance(tracker, Tracker):
+            return None
         seconds = timing.importance_seconds(search.budget.seconds)
         importance = column_importance(model, dataset, seconds)
-        report = build_report(info, records, finished.answers, importance)
+        report.update(build_report(info, records, finished.answers, importance))
         tracker.log_files(report)
-        low, high = info.score_interval
-        scores = {"score": info.score, "score_low": low, "score_high": high}
-        scores |= {} if test_score is None else {"test_score": test_score}
-        version = tracker.register(finished.content, name, scores)
-        if not settings.out:
-            ending = f"v{version}" if version else "unregistered"
-            path = _write_beside_others(Path(f"{name}-{ending}.onnx"), finished.content)
-        beside = path if path.is_file() else Path(f"{name}.onnx")
-        report_path = _write_beside_others(beside.with_suffix(".html"), report["report.html"])
+        return tracker.register(finished.content, name, scores)
+
+    path, version = deliver(finished.content, name, settings.out, register)
+    report_path = None
+    if report:
+        beside = Path(f"{name}.onnx") if is_stream(path) else path
+        report_path = write_beside_others(beside.with_suffix(".html"), report["report.html"])
     return Summary(
         model_path=os.fspath(path),
         report_path=os.fspath(report_path) if report_path else None,
@@ -80,13 +88,7 @@ def publish(
     )
 
 
-def _write_beside_others(path: Path, content: bytes) -> Path:
-    """Replaces no file. A resumed search may find that it has written this very one before."""
-    is_there = path.is_file() and path.stat().st_size == len(content)
-    return path if is_there and path.read_bytes() == content else _write(unused_path(path), content)
-
-
-def _write(path: Path, content: bytes) -> Path:
-    with atomic_write(path) as stream:
-        stream.write(content)
-    return path
+def score_test(model: Model, test: LabelledRows, notify: Notify) -> float | None:
+    warn_of_flattery(model.info.trained_share(test), notify, which="the --test rows")
+    score = METRICS[model.info.metric].reported(model.answers(test), notify)
+    return None if math.isnan(score) else score

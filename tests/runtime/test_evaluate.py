@@ -10,6 +10,7 @@ from sklearn import metrics
 from automl_elm.runtime.model import Model
 from automl_elm.table.dataset import load_dataset
 from automl_elm.table.options import TableOptions
+from automl_elm.tuning.publishing import score_test
 from tests.support import run, small_model
 from tests.table.samples import save
 
@@ -100,7 +101,7 @@ def test_small_samples_seldom_show_drift_by_chance():
 def test_training_rows_are_recognised_in_any_order_or_part(folder):
     model, mixed = fitted(), pd.concat([sample(1, 1_000), sample(0)[1_000:][::-1]])
     assert model.evaluate(mixed).trained_share == pytest.approx(0.5, abs=0.1)
-    assert "These rows equal rows that the model was" in evaluate(folder, model, sample(0)).stderr
+    assert "was trained on these rows, which" in evaluate(folder, model, sample(0)).stderr
 
 
 @pytest.mark.parametrize(
@@ -118,3 +119,23 @@ def test_training_rows_are_recognised_in_any_order_or_part(folder):
 def test_refusals(change, message, folder):
     result = evaluate(folder, fitted(), change(sample(1, 50)))
     assert result.exit_code == 2 and message in result.stderr
+
+
+def test_rows_of_one_class_have_no_roc_auc(folder):
+    model, rows = fitted(), sample(1).query("label == 'yes'")
+    result = evaluate(folder, model, rows)
+    assert "roc_auc" in result.stdout.splitlines()
+    assert "roc_auc has no value here: all rows are of one class" in result.stderr
+    assert json.loads(evaluate(folder, model, rows, "--json").stdout)["metrics"]["roc_auc"] is None
+
+
+def test_nor_have_r2_and_f1_a_value_without_anything_to_find():
+    assert np.isnan(fitted("value").evaluate(sample(1).assign(value=0.1)).metrics["r2"])
+    assert np.isnan(fitted().evaluate(sample(1).query("x < -2 and label == 'no'")).metrics["f1"])
+
+
+def test_the_test_rows_of_tune_are_recognised_too():
+    model, notices = fitted(), []
+    for seed in 1, 0:
+        score_test(model, model.labelled(sample(seed)), notices.append)
+    assert notices == ["The model was trained on the --test rows, which flatters its score."]

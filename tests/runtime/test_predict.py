@@ -176,3 +176,35 @@ def test_a_named_pipe_is_written_to_and_not_replaced():
     with os.fdopen(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)) as reader:
         predict("orders.csv", "--out", "pipe")
         assert reader.read() == predict("orders.csv").stdout
+
+
+@pytest.mark.parametrize(("out", "n_notices"), [("-", 1), ("o.csv.gz", 1), ("o.parquet", 0)])
+def test_changed_text_gets_one_notice(out, n_notices, folder, monkeypatch):
+    monkeypatch.setattr(streams, "PIECE", 1_000)
+    labelled = [[*row[:-1], {"yes": "+ve", "no": "-ve"}.get(row[-1], row[-1])] for row in ROWS]
+    assert ".parquet" not in predict("orders.csv", "--out", out).stderr
+    save(folder, small_model(load_dataset(save(folder, labelled))), "model.onnx")
+    assert predict("orders.csv", "--out", out).stderr.count(".parquet") == n_notices
+
+
+def test_python_callers_give_options_as_keywords(folder):
+    model, path = automl_elm.load("model.onnx"), save(folder, as_csv(ROWS).encode("cp1252"))
+    scored = model.predict(path, keep="city", encoding="cp1252")
+    pd.testing.assert_frame_equal(scored, model.predict("orders.csv", keep=["city"]))
+    assert model.evaluate(path, encoding="cp1252") == model.evaluate("orders.csv")
+    with pytest.raises(TypeError, match="'weight' is no option"):
+        model.evaluate("orders.csv", weight="units")
+
+
+@pytest.mark.parametrize("command", ["predict", "evaluate", "update"])
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["orders.csv", "model.onnx"], "orders.csv is no model. Name the .onnx file first"),
+        (["churn@champion", "orders.csv"], "write models:/churn@champion"),
+        (["churn/3", "orders.csv"], "write models:/churn/3"),
+    ],
+)
+def test_a_slip_in_naming_the_model_is_explained(command, words, message):
+    result = run(command, *words)
+    assert result.exit_code == 2 and message in result.stderr

@@ -39,6 +39,7 @@ def test_without_a_key_only_local_names_are_answered(server, content):
         (["absent.onnx", "--no-auth"], KEY, "contradicts"),
         (["absent.onnx", "--poll", "nan"], None, "--poll"),
         (["absent.onnx"], None, "Cannot read absent.onnx"),
+        (["m@champion"], None, "write models:/m@champion"),
         (["damaged.onnx"], None, "damaged.onnx is damaged"),
         (["models:/absent@champion"], None, "no MLflow store"),
     ],
