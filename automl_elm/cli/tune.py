@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from automl_elm.cli import completion
 from automl_elm.cli.output import notify, number, say, say_json, say_table
 from automl_elm.cli.table_options import FILE, table_options
 
@@ -27,6 +28,7 @@ _ENDINGS = {
 @click.argument("data", type=FILE)
 @click.option(
     "--metric",
+    shell_complete=completion.metrics,
     metavar="NAME",
     help="log_loss or rmse by default; also accuracy, balanced_accuracy, f1, roc_auc, mae, r2.",
 )
@@ -45,12 +47,14 @@ _ENDINGS = {
 @click.option("--seed", type=int, default=0, metavar="N")
 @click.option(
     "--family",
+    shell_complete=completion.families,
     multiple=True,
     metavar="NAME",
     help="Only elm, kernel, twin, robust or pruned. May repeat.",
 )
 @click.option(
     "--space",
+    shell_complete=completion.spaces,
     type=FILE,
     default="default",
     metavar="NAME|FILE",

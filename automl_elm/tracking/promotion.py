@@ -7,7 +7,7 @@ from automl_elm.errors import InputError
 from automl_elm.runtime.model import Model
 from automl_elm.tracking.catalogue import Catalogue
 from automl_elm.tracking.comparison import Comparison, breaking_changes
-from automl_elm.tracking.names import CHAMPION
+from automl_elm.tracking.names import CHALLENGER, CHAMPION, NoSuchVersion
 
 _MOST_REASONS = 8
 
@@ -28,13 +28,15 @@ def promote(
     force: bool,
 ) -> Change:
     """Make a version the champion. Even `force` promotes no version that does not load."""
-    number = catalogue.number(name, which)
+    number = _candidate(catalogue, name, which)
     champion = catalogue.aliases(name).get(CHAMPION)
     if number == champion:
         return Change(name, number, champion)
     candidate = catalogue.model(name, number)
     comparison = None
-    if champion is not None:
+    if champion is None:
+        comparison = compare and compare({number: candidate})  # it must at least score the rows
+    else:
         if compare or not force:
             models = {champion: catalogue.model(name, champion), number: candidate}
             if not force:
@@ -66,6 +68,20 @@ def rollback(catalogue: Catalogue, name: str) -> Change:
     catalogue.set_champion(name, former[-1])
     catalogue.set_former_champions(name, former[:-1])
     return Change(name, former[-1], champion)
+
+
+def _candidate(catalogue: Catalogue, name: str, which: str) -> int:
+    """No other version stands in for the challenger: it may be one that was rolled back."""
+    try:
+        return catalogue.number(name, which)
+    except NoSuchVersion:
+        newest = catalogue.number(name, "latest")
+        if which != CHALLENGER or newest == catalogue.aliases(name).get(CHAMPION):
+            raise
+        raise InputError(
+            f"{name} has no @challenger, as after a rollback. To promote its newest version all "
+            f"the same, run `automl-elm models promote {name} {newest}`."
+        ) from None
 
 
 def _refuse_breaking(name: str, models: Mapping[int, Model]) -> None:

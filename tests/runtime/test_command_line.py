@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 import pytest
 
-from automl_elm.cli import COMMANDS, main
+from automl_elm.cli import COMMANDS, main, models
 from automl_elm.table.dataset import load_dataset
 from tests.support import PENGUINS, run, small_model
 from tests.table.samples import HEADER, as_csv, orders, save
@@ -20,7 +20,10 @@ PROGRAM = str(Path(sys.executable).with_name("automl-elm"))
 SEARCH_LIBRARIES = {"mlflow", "onnx", "optuna", "pandas", "pyarrow", "rich", "scipy", "sklearn"}
 
 
-@pytest.mark.parametrize("words", [[], *([name] for name in COMMANDS)])
+@pytest.mark.parametrize(
+    "words",
+    [[], *([name] for name in COMMANDS), *(["models", name] for name in models.command.commands)],
+)
 def test_help_has_examples_that_parse(words):
     examples = re.findall(r"^ {4,}automl-elm (.*)", run(*words, "--help").stdout, re.MULTILINE)
     assert examples
@@ -111,6 +114,11 @@ def test_letters_that_the_output_cannot_encode_are_spelled_out(folder):
         ("inspect rows.csv --task r", "plain,regression"),
         ("predict mo", "file,mo"),
         ("tune da", "file,da"),
+        ("tune d.csv --metric ro", "plain,roc_auc"),
+        ("tune d.csv --family k", "plain,kernel"),
+        ("tune d.csv --space th", "plain,thorough"),
+        ("tune d.csv --space my", "file,my"),
+        ("models promote m --metric ma", "plain,mae"),
     ],
 )
 def test_shell_completion(typed, offered):

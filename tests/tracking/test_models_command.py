@@ -3,6 +3,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.stats
 
@@ -63,6 +64,31 @@ def test_promotions_are_rolled_back_one_by_one(either_store, name):
     assert result("rollback", name)["champion"] == champion(name) == 2
     assert result("rollback", name)["champion"] == champion(name) == 1
     assert "no earlier champion" in refusal("rollback", name)
+
+
+def test_a_version_that_was_rolled_back_is_compared_but_promoted_only_by_name():
+    registered("m", 1, 2)
+    result("promote", "m")
+    assert "automl-elm models promote m 2" in models("rollback", "m").stdout
+    assert [each["version"] for each in result("compare", "m", PENGUINS)["versions"]] == [1, 2]
+    assert "automl-elm models promote m 2" in refusal("promote", "m")
+    assert champion("m") == 1
+
+
+def test_promote_ignores_no_option():
+    registered("m", 1, 2)
+    assert "--date-order needs rows" in refusal("promote", "m", "--date-order", "dmy")
+    assert "--header needs rows" in refusal("promote", "m", "--header", 0)
+    client().delete_registered_model_alias("m", "champion")
+    assert "absent.csv" in refusal("promote", "m", "--data", "absent.csv")
+    (scored,) = result("promote", "m", "--data", PENGUINS)["comparison"]["versions"]
+    assert scored["version"] == champion("m") == 2 and scored["score"] > 0.9
+
+
+def test_a_metric_without_a_value_lets_no_version_through():
+    registered("m", 1, USELESS)
+    pd.read_csv(PENGUINS).query("species == 'Adelie'").to_csv("one.csv", index=False)
+    assert "one class" in refusal("promote", "m", "--data", "one.csv", "--metric", "roc_auc")
 
 
 def test_rollback_skips_a_deleted_version():
