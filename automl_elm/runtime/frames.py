@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from automl_elm.table.sources import is_pandas
+from automl_elm.table.in_memory import is_pandas
 
 Columns = Mapping[str, np.ndarray | pl.Series]
 
@@ -24,10 +24,21 @@ def table_like(source: Any, columns: Columns) -> Any:
     import pandas as pd
 
     arrays = {
-        name: cells.to_numpy(writable=True) if isinstance(cells, pl.Series) else cells
+        name: _for_pandas(cells) if isinstance(cells, pl.Series) else cells
         for name, cells in columns.items()
     }
     return pd.DataFrame(arrays, source.index if is_pandas(source) else None, copy=False)
+
+
+def _for_pandas(cells: pl.Series) -> Any:
+    """NumPy has no time zones, and no gaps among whole numbers or booleans."""
+    import pandas as pd
+
+    if cells.dtype == pl.Datetime:
+        return cells.to_pandas().array
+    if cells.has_nulls() and (cells.dtype.is_integer() or cells.dtype == pl.Boolean):
+        return pd.array(cells.to_list())
+    return cells.to_numpy(writable=True)
 
 
 def _series(cells: np.ndarray | pl.Series) -> pl.Series:

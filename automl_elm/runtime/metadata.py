@@ -4,9 +4,12 @@ import json
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from automl_elm.errors import InputError
 from automl_elm.runtime import overlap
 from automl_elm.runtime.drift import summarize
+from automl_elm.table.percent import scale_of
 from automl_elm.table.rows import LabelledRows
 from automl_elm.table.schema import Schema
 
@@ -14,7 +17,7 @@ if TYPE_CHECKING:
     from automl_elm.table.dataset import Dataset
 
 METADATA_KEY = "automl_elm"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,8 @@ class ModelInfo:
         try:
             data = json.loads(text)
             if (version := data["format_version"]) <= FORMAT_VERSION:
+                if version == 1:
+                    _mark_points(data)
                 known = {entry.name: data[entry.name] for entry in fields(cls)}
                 known["score_interval"] = data["score_interval"] and tuple(data["score_interval"])
                 known["schema"] = Schema.from_dict(data["schema"])
@@ -84,3 +89,11 @@ class ModelInfo:
             f"{origin} has format {version}, and this automl-elm reads up to {FORMAT_VERSION}. "
             "Upgrade automl-elm."
         )
+
+
+def _mark_points(data: dict[str, Any]) -> None:
+    """Format 1 reads 51% as 51 in every column. Its quantiles show where that fits the numbers."""
+    for column in data["schema"]["columns"]:
+        edges = data["reference"][column["name"]]["edges"] if column["kind"] == "number" else []
+        if scale_of(np.array(edges, float)) == "points":
+            column["percent"] = "points"

@@ -16,6 +16,8 @@ class Block:
     lines: np.ndarray  # (n,) where each row stands in the source, from 1
     unit: str = "line"
     has_header: bool = True
+    separator: str | None = None  # of a text file
+    originals: tuple[pl.Series, ...] = ()  # on request, where `columns` may be changed for typing
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -25,7 +27,13 @@ class Block:
             return self
         mask = pl.Series(wanted)
         columns = {name: cells.filter(mask) for name, cells in self.columns.items()}
-        return replace(self, columns=columns, lines=self.lines[wanted])
+        originals = tuple(cells.filter(mask) for cells in self.originals)
+        return replace(self, columns=columns, lines=self.lines[wanted], originals=originals)
+
+    def as_given(self) -> "Block":
+        if not self.originals:
+            return self
+        return replace(self, columns=dict(zip(self.columns, self.originals, strict=True)))
 
     def place(self, row: int) -> str:
         return f"{self.origin}, {self.unit} {self.lines[row]}"
@@ -35,6 +43,9 @@ class Block:
         cells = self.columns[name]
         shown = [f"{str(cells[int(r)])[:40]!r} ({self.unit} {self.lines[r]})" for r in rows[:3]]
         return ", ".join(shown) + (f" and {len(rows) - 3:,} more" if len(rows) > 3 else "")
+
+    def holding(self, name: str, rows: np.ndarray) -> str:
+        return f"{self.origin}: column {name!r} holds {self.quote(name, rows)}"
 
     def blank_rows(self) -> np.ndarray:
         blank = np.ones(len(self), bool)

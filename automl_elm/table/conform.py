@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from automl_elm.errors import InputError, Notify
+from automl_elm.table import percent
 from automl_elm.table.ambiguity import settle_date_orders, settle_decimals
 from automl_elm.table.block import Block
 from automl_elm.table.convert import to_dates, to_numbers, to_words
@@ -28,12 +30,12 @@ def read_rows(
 ) -> Iterator[tuple[Block, Rows]]:
     """Block by block: the cells as they were, and the model's inputs from them."""
     reader, last = _Reader(options, notify), None
-    for block in _blocks(source, schema, options, notify, keep):
+    for block in _blocks(source, schema, options, notify, keep, with_originals=bool(keep)):
         last = block if len(block) else last
         if len(block.columns) > 1 and (blank := block.blank_rows()).any():
             place = block.place(int(blank.argmax()))
             reader.once("blank", f"{place} is empty. Such rows are scored, to keep rows in step.")
-        yield block, Rows(schema, reader.inputs(block, schema))
+        yield block.as_given(), Rows(schema, reader.inputs(block, schema))
     if last and len(last) > 3 and (what := footer_kind(last, len(last) - 1)):
         notify(f"{last.place(-1)} looks like {what}. It was scored like any other row.")
 
@@ -92,10 +94,15 @@ def _positions(block: Block, column: Column, classes: Sequence[str]) -> np.ndarr
 
 
 def _blocks(
-    source: Any, schema: Schema, options: TableOptions, notify: Notify, keep: Sequence[str]
+    source: Any,
+    schema: Schema,
+    options: TableOptions,
+    notify: Notify,
+    keep: Sequence[str],
+    with_originals: bool = False,
 ) -> Iterator[Block]:
     verbatim = [*keep, *(column.name for column in schema.columns if not column.is_number)]
-    for block in read_blocks(source, options, notify, schema.input_of, verbatim):
+    for block in read_blocks(source, options, notify, schema.input_of, verbatim, with_originals):
         yield _with_names(block, schema)
 
 
@@ -159,7 +166,13 @@ class _Reader:
             parsed = numbers[column.name] if column.is_number else to_dates(cells, order)
             if len(parsed.strays):
                 self._meet_strays(block, column, parsed.strays)
-            typed.append(Typed(column, parsed.values, parsed.strays))
+            values = parsed.values
+            if column.is_number:
+                quote = partial(block.holding, column.name)
+                values = percent.scaled(column, values, parsed.percents, quote)
+                if notice := percent.doubt(column, values, parsed.percents, quote):
+                    self.once(f"percent in {column.name}", notice)
+            typed.append(Typed(column, values, parsed.strays))
         return typed
 
     def _meet_strays(self, block: Block, column: Column, rows: np.ndarray) -> None:

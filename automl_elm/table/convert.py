@@ -5,13 +5,13 @@ which the server uses too.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
 from automl_elm.table.dates import DAY, layout_of, parse_date
-from automl_elm.table.numbers import AMBIGUOUS, parse_number
+from automl_elm.table.numbers import AMBIGUOUS, PERCENT, parse_number
 from automl_elm.table.rows import Words
 from automl_elm.table.words import as_text, level_of
 
@@ -27,6 +27,7 @@ class Parsed:
     strays: np.ndarray  # the rows that hold something else
     unusual: pl.Series  # the distinct cells that were understood but are not plainly spelled
     unit: str = ""
+    percents: np.ndarray = field(default_factory=lambda: _NO_ROWS)  # the rows with a % sign
 
 
 def as_strings(cells: pl.Series) -> pl.Series:
@@ -70,9 +71,12 @@ def to_numbers(cells: pl.Series, decimal: str = ".", unit: str = "") -> Parsed:
     plain = plain.set(is_grouped.fill_null(False), None)
     parsed = _fill_in(cells, plain, lambda text: parse_number(text, decimal))
     with_comma = cells.filter(plain.is_not_null() & cells.str.contains(",", literal=True))
-    return Parsed(
-        parsed.values, parsed.strays, pl.concat([with_comma.head(1), parsed.unusual]), unit
-    )
+    percents = _NO_ROWS
+    if len(parsed.unusual) and parsed.unusual.str.contains(PERCENT).any():
+        has_sign = cells.str.contains(PERCENT).fill_null(False).to_numpy()
+        percents = np.flatnonzero(has_sign & ~np.isnan(parsed.values))
+    unusual = pl.concat([with_comma.head(1), parsed.unusual])
+    return Parsed(parsed.values, parsed.strays, unusual, unit, percents)
 
 
 def to_dates(cells: pl.Series, order: str | None) -> Parsed:

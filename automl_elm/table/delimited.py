@@ -8,8 +8,8 @@ from itertools import islice
 from automl_elm.errors import InputError, Notify
 from automl_elm.table import arff, limits
 from automl_elm.table.block import Block, count
-from automl_elm.table.layout import HEAD_ROWS, find_layout, named_row, usual_width
-from automl_elm.table.numbers import SHOWS
+from automl_elm.table.layout import HEAD_ROWS, Record, find_layout, named_row, usual_width
+from automl_elm.table.numbers import PLAIN_INTEGER, SHOWS_POINT
 from automl_elm.table.options import TableOptions
 from automl_elm.table.pieces import ALIGNED, Parser, records_of
 from automl_elm.table.words import fold, is_gap
@@ -17,8 +17,6 @@ from automl_elm.table.words import fold, is_gap
 _SEPARATORS = ("\t", ";", "|", ",", " ", ALIGNED)  # in order of preference
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
 _DECIMAL = re.compile(r"-?\d*\.?\d+(?:[eE][-+]?\d+)?", re.ASCII)
-_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
-_SHOWS_POINT = re.compile(SHOWS["."])
 _HEAD_SIZE = 500_000
 
 
@@ -43,7 +41,8 @@ def read_delimited(
     given = options.separator
     separator = _NAMED.get(given, given) if given else _find_separator(head, origin, expected)
     records = list(records_of(head, separator))
-    layout = find_layout(records, origin, "line", options.header, expected, notify)
+    quotes_names = _quotes_first_cells(head, records)
+    layout = find_layout(records, origin, "line", options.header, expected, notify, quotes_names)
     body = [cells for line, cells in records if line >= layout.first_line]
     if options.decimal == "," or (expected and not layout.has_header):
         verbatim = None
@@ -55,7 +54,7 @@ def read_delimited(
         following = "".join(islice(texts, n_joined))
         piece = parser.parse(text, is_last=not following)
         columns = dict(zip(layout.names, piece.frame.get_columns(), strict=True))
-        yield Block(origin, columns, piece.lines, has_header=layout.has_header)
+        yield Block(origin, columns, piece.lines, has_header=layout.has_header, separator=separator)
         if not following:
             break
         text = piece.rest + following
@@ -79,7 +78,7 @@ def _whole_lines(pieces: Iterator[str], origin: str) -> Iterator[str]:
                 "Pass a table with one row per line."
             )
         text = text[end:] + piece
-    if text := text.removesuffix("\x1a"):  # the end-of-file mark of DOS
+    if text:
         yield text if text.endswith("\n") else text + "\n"
 
 
@@ -122,6 +121,12 @@ def _find_separator(head: list[str], origin: str, expected: Collection[str]) -> 
     return best if any(scores.get(best, ())) else ","
 
 
+def _quotes_first_cells(head: list[str], records: list[Record]) -> bool:
+    """Whether the last rows quote their first cell, though not every cell."""
+    rows = [(head[line - 1], len(cells)) for line, cells in records if cells][-3:]
+    return all(text.startswith('"') and text.count('"') < 2 * width for text, width in rows)
+
+
 def _plain_numbers(
     names: list[str], rows: list[list[str]], verbatim: Collection[str] | None
 ) -> tuple[dict[int, str], list[int]]:
@@ -136,9 +141,9 @@ def _plain_numbers(
         others = {cell for cell in cells if cell and not _DECIMAL.fullmatch(cell)}
         if fold(names[i]) in spelled or len(others) > 1 or not all(map(is_gap, others)):
             continue
-        if any(cells) and all(map(_INTEGER.fullmatch, filter(None, cells))):
+        if any(cells) and all(map(PLAIN_INTEGER.fullmatch, filter(None, cells))):
             integers.append(i)
-        elif any("." in c and _SHOWS_POINT.search(c) and float(c) % 1 for c in set(cells) - others):
+        elif any("." in c and SHOWS_POINT.search(c) and float(c) % 1 for c in set(cells) - others):
             decimals[i] = "".join(others)
     # Integers need a search of all the text for cells like 007, which a few columns do not repay.
     return decimals, integers if 4 * len(integers) > len(names) else []

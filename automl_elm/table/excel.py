@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -49,48 +49,70 @@ def _extent(cells: list[tuple[bytes, bytes]]) -> tuple[int, int]:
 
 
 def read_sheet(
-    content: bytes, origin: str, options: TableOptions, expected: Collection[str], notify: Notify
+    content: bytes,
+    origin: str,
+    options: TableOptions,
+    expected: Collection[str],
+    notify: Notify,
+    with_originals: bool,
 ) -> Block:
     import fastexcel
 
     try:
         workbook = fastexcel.read_excel(content)
-        name = _choose_sheet(workbook.sheet_names, origin, options.sheet, notify)
 
-        def load(dtype: Any) -> pl.DataFrame:
+        def load(name: str, dtype: Any = "string") -> pl.DataFrame:
             return workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
 
-        texts, numbers = load("string"), load("float")
+        name, texts = _choose_sheet(workbook.sheet_names, load, origin, options.sheet, notify)
+        numbers = load(name, "float")
         # Text such as 1.234 passes as a float too, but only a true number passes as a boolean.
         has_commas = any(cells.str.contains(r"\d,\d").any() for cells in texts)
-        proofs = load("boolean") if has_commas else numbers
+        proofs = load(name, "boolean") if has_commas else numbers
     except fastexcel.FastExcelError as error:
         raise damaged(origin, error) from error
     head = texts.head(HEAD_ROWS + (options.header or 0)).fill_null("").rows()
     records = [(line, list(cells)) for line, cells in enumerate(head, 1)]
     layout = find_layout(records, origin, "row", options.header, expected, notify)
     start = layout.first_line - 1
-    columns = map(_exact, *(table[start:].get_columns() for table in (texts, numbers, proofs)))
-    named = dict(zip(layout.names, columns, strict=True))
-    block = Block(origin, named, np.arange(start, texts.height) + 1, "row", layout.has_header)
-    return block.keep(~block.blank_rows())
+    exact = tuple(map(_exact, texts[start:], numbers[start:]))
+    named = dict(zip(layout.names, map(_marked, exact, proofs[start:]), strict=True))
+    lines, originals = np.arange(start, texts.height) + 1, exact if with_originals else ()
+    block = Block(origin, named, lines, "row", layout.has_header, originals=originals)
+    # Blank rows inside the table stay, so that predictions are in step with the sheet.
+    return block.keep(np.logical_or.accumulate(~block.blank_rows()[::-1])[::-1].copy())
 
 
-def _choose_sheet(names: list[str], origin: str, wanted: str | None, notify: Notify) -> str:
-    if wanted is None:
-        if len(names) > 1:
-            notify(f"{origin}: read the first sheet, {names[0]!r}. --sheet names another.")
-        return names[0]
-    if wanted not in (found := match_names([wanted], names)):
+def _choose_sheet(
+    names: list[str],
+    load: Callable[[str], pl.DataFrame],
+    origin: str,
+    wanted: str | None,
+    notify: Notify,
+) -> tuple[str, pl.DataFrame]:
+    """The wanted sheet, or else the first that has cells; and those cells as text."""
+    if wanted is not None and wanted not in (found := match_names([wanted], names)):
         raise InputError(f"{origin} has no sheet {wanted!r}. {suggest(wanted, names)}")
-    return found[wanted]
+    for name in names if wanted is None else [found[wanted]]:
+        others = ", ".join(repr(other) for other in names if other != name)
+        choice = f"--sheet names another: {others}." if others else ""
+        if not (texts := load(name)).is_empty():
+            if wanted is None and others:
+                which = "first sheet" if name == names[0] else "first sheet that has cells"
+                notify(f"{origin}: read the {which}, {name!r}. {choice}")
+            return name, texts
+    if wanted is None or not choice:
+        raise InputError(f"{origin} is empty. Pass a table with a header and rows.")
+    raise InputError(f"{origin}: the sheet {name!r} is empty. {choice}")
 
 
-def _exact(texts: pl.Series, numbers: pl.Series, proofs: pl.Series) -> pl.Series:
+def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Series:
     """fastexcel rounds numbers to nine places when it gives them as text."""
     shown = texts.cast(pl.Float64, strict=False)
     rounded = ((shown != numbers) & shown.is_finite()).fill_null(False)
-    exact = numbers.cast(pl.String).zip_with(rounded, texts)
-    # A number cell such as 1.234 must not be taken for a grouped 1234.
-    marked = exact.str.replace(_LIKE_THOUSANDS, "${1}0")
-    return marked.zip_with(proofs.is_not_null(), exact).alias("cells")
+    return numbers.cast(pl.String).zip_with(rounded, texts).alias("cells")
+
+
+def _marked(cells: pl.Series, proofs: pl.Series) -> pl.Series:
+    """A number cell such as 1.234 must not be taken for a grouped 1234."""
+    return cells.str.replace(_LIKE_THOUSANDS, "${1}0").zip_with(proofs.is_not_null(), cells)

@@ -11,10 +11,11 @@ import polars as pl
 
 from automl_elm.errors import InputError
 from automl_elm.table.dates import parse_date
+from automl_elm.table.in_memory import is_pandas
+from automl_elm.table.percent import are_fractions_for_points
 from automl_elm.table.records import PLAIN_NUMBERS, feeds_from_columns
 from automl_elm.table.rows import Feeds
 from automl_elm.table.schema import Column, Schema, distinct_names
-from automl_elm.table.sources import is_pandas
 
 MOST_ROWS = 100
 _PLAIN_WORDS = {str, int, type(None)}
@@ -34,9 +35,11 @@ def plain_feeds(source: Any, schema: Schema) -> Feeds | None:
             return None
         columns[column.name] = values
     try:
-        return feeds_from_columns(schema, columns)
+        feeds = feeds_from_columns(schema, columns)
     except InputError:
         return None
+    in_doubt = any(are_fractions_for_points(c, feeds[c.input]) for c in schema.columns)
+    return None if in_doubt else feeds
 
 
 def _as_lists(source: Any) -> tuple[Sequence[Any], Sequence[Sequence[Any]]]:

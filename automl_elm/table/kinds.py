@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from automl_elm.errors import InputError, Notify
+from automl_elm.table import percent
 from automl_elm.table.ambiguity import settle_date_orders, settle_decimals
 from automl_elm.table.block import Block
 from automl_elm.table.convert import (
@@ -21,12 +24,14 @@ from automl_elm.table.convert import (
 from automl_elm.table.dates import layout_of, parse_date
 from automl_elm.table.numbers import parse_number, shared_unit
 from automl_elm.table.options import TableOptions
+from automl_elm.table.padding import are_padded_numbers, padded_rows, padding_notice
 from automl_elm.table.rows import Values, Words
 from automl_elm.table.schema import Column
 from automl_elm.table.words import BOOLEANS, GAP_WORDS, case_matters, fold, is_gap
 
 FEW_VALUES = 15  # a column with no more distinct numbers than this may hold codes
 _SAMPLE = 60
+_FEW_WORDS = 5  # that stand in for numbers, such as `<LOD` or `on request`
 _COMPACT_DATES = (19_000_101, 21_001_231)
 
 
@@ -34,7 +39,8 @@ _COMPACT_DATES = (19_000_101, 21_001_231)
 class Typed:
     column: Column
     values: Values
-    strays: np.ndarray  # the rows that hold words, where most hold numbers or dates
+    strays: np.ndarray  # the rows that hold words among numbers or dates
+    doubt: str | None = None  # a notice, where the cells could be read in another way
 
     def keep(self, wanted: np.ndarray, kept: Block) -> "Typed":
         """`kept` holds the wanted rows. Words are read again, to lose the others' levels."""
@@ -47,27 +53,35 @@ class Typed:
         return replace(self, values=self.values[wanted])
 
 
+class _Guess(NamedTuple):
+    kind: str  # "number", "date" or "words"
+    parsed: Parsed | None = None  # the cells as such, before ambiguous ones are settled
+    words: tuple[Column, Words] | None = None
+    doubt: str | None = None
+
+
 def type_columns(
     block: Block, kinds: Mapping[str, str | None], options: TableOptions, notify: Notify
 ) -> dict[str, Typed]:
     """`kinds` names the columns to convert, each with its kind, or None to work that out."""
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        results = pool.map(lambda name: _guess(block.columns[name], kinds[name]), kinds)
+        results = pool.map(lambda name: _guess(block, name, kinds[name], options), kinds)
         guesses = dict(zip(kinds, results, strict=True))
-        numbers = {name: p for name, (kind, p) in guesses.items() if p and kind == "number"}
-        dates = {name: p for name, (kind, p) in guesses.items() if p and kind == "date"}
+        numbers = {name: g.parsed for name, g in guesses.items() if g.parsed and g.kind == "number"}
+        dates = {name: g.parsed for name, g in guesses.items() if g.parsed and g.kind == "date"}
         unsettled = [name for name, parsed in dates.items() if len(parsed.strays)]
         marks = {} if options.decimal else settle_decimals(block, numbers, {}, notify)
         orders = {} if options.date_order else settle_date_orders(block, unsettled, {})
 
         def finish(name: str) -> Typed:
-            parsed = guesses[name][1]
+            _, parsed, as_words, doubt = guesses[name]
             if name in numbers:
-                return _as_numbers(block, name, numbers[name], options.decimal or marks[name])
+                typed = _as_numbers(block, name, numbers[name], options.decimal or marks[name])
+                return replace(typed, doubt=doubt) if doubt else typed
             if name in dates:
                 return _as_dates(block, name, dates[name], options.date_order or orders.get(name))
-            column, words = _as_words(name, block.columns[name], kinds[name])
-            return Typed(column, words, parsed.strays if parsed else np.zeros(0, int))
+            column, words = as_words or _as_words(name, block.columns[name], kinds[name])
+            return Typed(column, words, parsed.strays if parsed else np.zeros(0, int), doubt)
 
         return dict(zip(kinds, pool.map(finish, kinds), strict=True))
 
@@ -75,7 +89,16 @@ def type_columns(
 def _as_numbers(block: Block, name: str, parsed: Parsed, decimal: str) -> Typed:
     if decimal != ".":
         parsed = to_numbers(block.columns[name], decimal, parsed.unit)
-    return _checked(block, Column(name, name, "number", decimal, parsed.unit), parsed)
+    scale, largest = percent.training_scale(parsed.values, signed := parsed.percents)
+    column = Column(
+        name, name, "number", decimal, parsed.unit, percent=scale, largest_plain=largest
+    )
+    if not len(signed):
+        return _checked(block, column, parsed)
+    quote = partial(block.holding, name)
+    values = percent.scaled(column, parsed.values, signed, quote)
+    typed = _checked(block, column, replace(parsed, values=values))
+    return replace(typed, doubt=percent.doubt(column, values, signed, quote))
 
 
 def _as_dates(block: Block, name: str, parsed: Parsed, order: str | None) -> Typed:
@@ -93,36 +116,71 @@ def _checked(block: Block, column: Column, parsed: Parsed) -> Typed:
             f"{block.origin}: column {column.name!r} must hold {column.kind}s, but holds "
             f"{block.quote(column.name, parsed.strays)}. Name another column or another type."
         )
-    return Typed(replace(column, words_are_gaps=has_words), parsed.values, parsed.strays)
+    column = replace(column, words_are_gaps=True) if has_words else column
+    return Typed(column, parsed.values, parsed.strays)
 
 
-def _guess(cells: pl.Series, wanted: str | None) -> tuple[str, Parsed | None]:
-    """ "number", "date" or "words"; and the cells as such, before ambiguous ones are settled."""
+def _guess(block: Block, name: str, wanted: str | None, options: TableOptions) -> _Guess:
+    cells = block.columns[name]
     sample = _sample(cells) if cells.dtype == pl.String else []
     unit = shared_unit(sample)
     if wanted == "number" or (wanted is None and unit and len(set(sample)) > FEW_VALUES):
-        return "number", to_numbers(cells, ".", unit)
+        return _Guess("number", to_numbers(cells, ".", unit))
     if wanted == "date" or (wanted is None and cells.dtype.is_temporal()):
-        return "date", to_dates(cells, None)
+        return _Guess("date", to_dates(cells, None))
     if wanted is not None or cells.dtype == pl.Boolean:
-        return "words", None
+        return _Guess("words")
+    words = None
     if sum(parse_number(text) is not None for text in sample) < 0.3 * len(sample):
-        return ("date", to_dates(cells, None)) if _are_dates(sample) else ("words", None)
+        if _are_dates(sample):
+            return _Guess("date", to_dates(cells, None))
+        words = _as_words(name, cells, None)
+        if not _has_many_numbers(words[1].levels[:_SAMPLE].tolist()):
+            return _Guess("words", words=words)
     parsed = to_numbers(cells)
     if _are_compact_dates(cells, parsed.values):
-        return "date", to_dates(cells, None)
-    if _has_leading_zeros(cells, parsed.values):
-        return "words", None
-    if not len(parsed.strays):
-        return "number", parsed
+        return _Guess("date", to_dates(cells, None))
+    task = (options.task or "") if name == options.target else None
+    doubt = None
+    if len(padded := padded_rows(cells, parsed.values)):
+        if task == "classification" or _has_few_values(parsed.values):
+            return _Guess("words")
+        are_numbers = are_padded_numbers(cells, parsed.values, padded, is_target=task is not None)
+        doubt = padding_notice(block, name, padded, are_numbers, is_target=task is not None)
+        if not are_numbers:
+            return _Guess("words", doubt=doubt)
+    kind = _kind_with_strays(cells, parsed, wants_classes=task == "classification")
+    if kind is None:
+        return _Guess("words", words=words)
+    return _Guess(kind, parsed, words, doubt if kind == "number" else None)
+
+
+def _has_few_values(values: np.ndarray) -> bool:
+    return all(len(np.unique(part)) <= FEW_VALUES for part in (values[:_SAMPLE], values))
+
+
+def _has_many_numbers(levels: list[str]) -> bool:
+    if len(levels) <= _FEW_WORDS:
+        return False
+    n_numbers = sum(not is_gap(text) and parse_number(text) is not None for text in levels)
+    return n_numbers >= max(_FEW_WORDS, len(levels) / 2)
+
+
+def _kind_with_strays(cells: pl.Series, parsed: Parsed, wants_classes: bool) -> str | None:
+    """None for words among which the numbers need no mention."""
+    if not (n_strays := len(parsed.strays)):
+        return "number"
     numbers = parsed.values[~np.isnan(parsed.values)]
-    if len(parsed.strays) > len(numbers):
-        return "words", None
+    n_words = cells.gather(parsed.strays).n_unique()
+    if n_strays > len(numbers):
+        n_distinct = len(np.unique(numbers))
+        if wants_classes or n_distinct < max(_FEW_WORDS, n_words):
+            return None
+        return "number" if n_distinct > FEW_VALUES and n_words <= _FEW_WORDS else "words"
     # Among a few values, a word that recurs is one more of them: 1, 2, 3, "4+".
-    recurs = len(parsed.strays) >= 3 * cells.gather(parsed.strays).n_unique()
-    is_common = len(parsed.strays) > max(2, 0.01 * len(numbers))
-    are_codes = is_common and (recurs or len(parsed.strays) > 0.2 * len(numbers))
-    return "words" if are_codes and len(np.unique(numbers)) <= FEW_VALUES else "number", parsed
+    is_common = n_strays > max(2, 0.01 * len(numbers))
+    are_codes = is_common and (n_strays >= 3 * n_words or n_strays > 0.2 * len(numbers))
+    return "words" if are_codes and _has_few_values(numbers) else "number"
 
 
 def _sample(cells: pl.Series) -> list[str]:
@@ -153,13 +211,6 @@ def _are_compact_dates(cells: pl.Series, values: np.ndarray) -> bool:
         return False
     in_range = low <= np.nanmin(values) <= np.nanmax(values) <= high
     return bool(in_range) and not len(to_dates(as_strings(cells).unique(), None).strays)
-
-
-def _has_leading_zeros(cells: pl.Series, values: np.ndarray) -> bool:
-    head = values[:_SAMPLE]
-    if cells.dtype != pl.String or (np.floor(head) < head).any():
-        return False
-    return bool(cells.filter(cells < "1").str.contains(r"^\s*0\d+\s*$").any())
 
 
 def _as_words(name: str, cells: pl.Series, wanted: str | None) -> tuple[Column, Words]:

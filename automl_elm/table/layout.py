@@ -1,5 +1,6 @@
 """Where the header and the data are, judged from a table's first rows."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from automl_elm.table.words import fold, is_gap
 
 HEAD_ROWS = 200
 _JUDGED_COLUMNS = 60
+_QUANTITY = re.compile(r"\s*([<>~]|[-+]?\d(?!/))")  # `3 kg` and `<5`, but not `1/s`
 Record = tuple[int, list[str]]  # the line on which it starts, and its cells
 
 
@@ -31,6 +33,7 @@ def find_layout(
     header_line: int | None,
     expected: Collection[str],
     notify: Notify,
+    quotes_first_cells: bool = False,
 ) -> Layout:
     """`expected` holds the names that a model knows: a row with any of them is the header."""
     filled = [(line, cells) for line, cells in records if _filled(cells)]
@@ -48,6 +51,8 @@ def find_layout(
     else:
         top = _first_full_row(rows, width)
         has_header = header_line is None and _is_header(rows[top], rows[top + 1 :], expected)
+    while expected and not has_header and top and _may_be_scored(rows[top - 1], width):
+        top -= 1
     if top and not header_line:
         skipped = f"{unit} {lines[0]}" if top == 1 else f"{unit}s {lines[0]} to {lines[top - 1]}"
         notify(
@@ -64,13 +69,20 @@ def find_layout(
                 f"If it has one, pass --header {lines[top]}."
             )
         width = max(map(len, rows[top:]))
-        return Layout(distinct_names([""] * width), lines[top], has_header=False)
+        first_line = lines[top]
+        if expected and not top and unit == "line":  # a row of blanks is scored too
+            first_line = min([first_line, *(n for n, cells in records if len(cells) == width)])
+        return Layout(distinct_names([""] * width), first_line, has_header=False)
 
     header, body = rows[top], rows[top + 1 :]
     last_line = lines[top] + sum(cell.count("\n") for cell in header) * (unit == "line")
     if all(len(cell) > 2 and cell[0] == cell[-1] == "'" for cell in header):
         header = [cell[1:-1] for cell in header]
-    if _lacks_row_names(header, body):
+    if _lacks_row_names(header, body, quotes_first_cells):
+        notify(
+            f"{origin}: the header is one cell short, so each row's first cell counts as its name, "
+            f"such as {_shown(body[0][:1])}. If that is wrong, give each column a name."
+        )
         header = ["", *header]
     limits.check_columns(origin, len(header))
     if body and _is_units_row(body[0], body[1:]):
@@ -115,6 +127,11 @@ def _first_full_row(rows: Sequence[list[str]], width: int) -> int:
     return 0
 
 
+def _may_be_scored(row: list[str], width: int) -> bool:
+    """Without a header, a row with many gaps looks like a title. To lose it is the greater harm."""
+    return not row[0].startswith("#") and (len(row) == width or _is_value(row[0]))
+
+
 def _is_value(cell: str) -> bool:
     return (
         cell.replace(".", "", 1).isdecimal()
@@ -142,14 +159,19 @@ def _is_header(
         return words == len(above) > 1 and len(set(above)) == len(above) and not _is_units(above)
     if not body:
         return not (expected and any(_is_value(cell) and not is_gap(cell) for cell in row))
-    recurring = sum(
+    recurring = _recurring(row, body)
+    if not above:
+        return 2 * recurring < len(row[:_JUDGED_COLUMNS])
+    return words > recurring or 2 * words > len(above) or (_counts_up(row) and not recurring)
+
+
+def _recurring(row: list[str], body: Sequence[list[str]]) -> int:
+    """How many of the row's words stand in their column again."""
+    return sum(
         any(cells[i : i + 1] == [cell] for cells in body)
         for i, cell in enumerate(row[:_JUDGED_COLUMNS])
         if not _is_value(cell)
     )
-    if not above:
-        return 2 * recurring < len(row[:_JUDGED_COLUMNS])
-    return words > recurring or 2 * words > len(above) or (_counts_up(row) and not recurring)
 
 
 def _is_units(cells: list[str]) -> bool:
@@ -163,11 +185,15 @@ def _counts_up(row: list[str]) -> bool:
     return len(numbers) >= max(3, len(row) / 2) and steps == {1}
 
 
-def _lacks_row_names(header: list[str], body: Sequence[list[str]]) -> bool:
+def _lacks_row_names(header: list[str], body: Sequence[list[str]], are_quoted: bool) -> bool:
     """R's `write.table` gives the column of row names no cell in the header."""
     one_more = all(len(cells) == len(header) + 1 for cells in body)
-    distinct = len({cells[0] for cells in body}) == len(body) > 2
-    return one_more and distinct and any(cells[-1].strip() for cells in body)
+    names = [cells[0].strip() for cells in body]
+    if not (one_more and len(set(names)) == len(body) > 2 and any(c[-1].strip() for c in body)):
+        return False
+    # Numbers that merely ascend may be a sorted column.
+    counts = any(names == [str(i + start) for i in range(len(names))] for start in (0, 1))
+    return are_quoted or counts or not any(map(_is_value, names))
 
 
 def _is_units_row(row: list[str], body: Sequence[list[str]]) -> bool:
@@ -176,4 +202,6 @@ def _is_units_row(row: list[str], body: Sequence[list[str]]) -> bool:
     above = _over_values(row, body)
     words = [cell for cell in above if not is_gap(cell)]
     is_odd = len(words) > 1 or (len(words) == 1 and 2 * _filled(row) <= len(row))
-    return len(body) > 2 and is_odd and not any(map(_is_value, words))
+    if len(body) < 3 or not is_odd or any(map(_is_value, words)):
+        return False
+    return not all(map(_QUANTITY.match, words)) and not _recurring(row, body)

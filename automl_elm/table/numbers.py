@@ -31,7 +31,10 @@ def _grammar(mark: str, other: str) -> re.Pattern[str]:
 
 
 SHOWS = {".": _shows(".", ","), ",": _shows(",", ".")}
+SHOWS_POINT = re.compile(SHOWS["."])
 AMBIGUOUS = r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$"
+PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)  # an int64 keeps its spelling
+PERCENT = "[%％]"
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 _WITH_UNIT = re.compile(r"(.*\d) ?((?:[^\W\d_]|°)[^\d\s]{0,9}[23]?)")
 _INFINITE = re.compile(r"[-+]?inf(?:inity)?", re.IGNORECASE)

@@ -205,7 +205,8 @@ class Parser:
             raise InputError(
                 f"{self.origin}, line {line}: {len(cells):,} cells, but the table has "
                 f"{count(self.width, 'column')}. Put quotes around cells that hold "
-                f"{self.separator!r}, or name the --separator or the --header line."
+                f"{self.separator!r}, give each column a name, or name the --separator or the "
+                "--header line."
             )
         if 0 < len(cells) < self.width:
             self.short_rows += 1

@@ -1,5 +1,6 @@
 """The graph's inputs from JSON values, by the same rules as for files but without Polars."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,12 +9,14 @@ import numpy as np
 from automl_elm.errors import InputError
 from automl_elm.table import limits
 from automl_elm.table.dates import as_iso, parse_date
-from automl_elm.table.numbers import parse_number
+from automl_elm.table.numbers import PERCENT, parse_number
+from automl_elm.table.percent import scaled
 from automl_elm.table.rows import Feeds
 from automl_elm.table.schema import Column, Schema, match_names
 from automl_elm.table.words import as_text, level_of
 
 PLAIN_NUMBERS = {float, int, type(None)}
+_SIGN = re.compile(PERCENT)
 
 
 def feeds_from_columns(schema: Schema, columns: Mapping[str, Sequence[Any]]) -> Feeds:
@@ -44,7 +47,7 @@ def find_inputs(schema: Schema, present: Mapping[str, Any], origin: str) -> dict
 def _feed(column: Column, values: Sequence[Any]) -> np.ndarray:
     if column.is_number and PLAIN_NUMBERS.issuperset(map(type, values)):
         try:
-            return np.array(values, np.float64)
+            return _scaled(column, np.array(values, np.float64), values, [])
         except OverflowError:  # a whole number beyond float64; as text it becomes infinite
             pass
     texts = [_text(column, row, value) for row, value in enumerate(values)]
@@ -52,7 +55,23 @@ def _feed(column: Column, values: Sequence[Any]) -> np.ndarray:
         return np.array([level_of(text, column.kind, column.keeps_case) for text in texts], object)
     cells = zip(values, texts, strict=True)
     parsed = np.array([_parse(column, row, *cell) for row, cell in enumerate(cells)], np.float64)
-    return parsed if column.is_number else as_iso(parsed)
+    if not column.is_number:
+        return as_iso(parsed)
+    signed = [i for i, text in enumerate(texts) if _SIGN.search(text.replace(column.unit, ""))]
+    return _scaled(column, parsed, texts, [row for row in signed if not np.isnan(parsed[row])])
+
+
+def _scaled(
+    column: Column, numbers: np.ndarray, values: Sequence[Any], signed: list[int]
+) -> np.ndarray:
+    if not signed and column.largest_plain is None:
+        return numbers
+    return scaled(
+        column,
+        numbers,
+        np.array(signed, int),
+        lambda rows: f"{_place(column, rows[0])} holds {str(values[rows[0]])[:40]!r}",
+    )
 
 
 def _text(column: Column, row: int, value: Any) -> str:

@@ -21,6 +21,9 @@ class Column:
     date_layouts: tuple[str, ...] = ()  # the spellings that the graph reads beside ISO 8601
     keeps_case: bool = False  # `a` and `A` are different categories
     words_are_gaps: bool = False  # training met stray words among these numbers or dates
+    # 51% is 0.51 in a "fraction" column and 51 in "points", and is refused where "unclear".
+    percent: str = "unknown"  # in format 1, which reads 51
+    largest_plain: float | None = None  # without a % sign, where training's cells all had one
 
     @property
     def is_number(self) -> bool:

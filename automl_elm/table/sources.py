@@ -1,12 +1,10 @@
 """Any source of rows, as blocks: a path, "-" for standard input, or a table in memory."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
-import polars as pl
 import psutil
 
 from automl_elm.errors import InputError, Notify
@@ -14,9 +12,8 @@ from automl_elm.table import limits, streams
 from automl_elm.table.block import Block, join_blocks
 from automl_elm.table.delimited import read_delimited
 from automl_elm.table.excel import check_extent, is_workbook, read_sheet
+from automl_elm.table.in_memory import block_of
 from automl_elm.table.options import TableOptions
-from automl_elm.table.schema import distinct_names
-from automl_elm.table.words import as_text
 
 _PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _BLOCK_CELLS = 1_000_000
@@ -25,10 +22,6 @@ _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 def is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
-
-
-def is_pandas(source: Any) -> bool:
-    return any(kind.__module__.partition(".")[0] == "pandas" for kind in type(source).__mro__)
 
 
 def name_of(source: Any) -> str:
@@ -44,6 +37,7 @@ def read_blocks(
     notify: Notify,
     expected: Collection[str] = (),
     verbatim: Collection[str] | None = None,
+    with_originals: bool = False,
 ) -> Iterator[Block]:
     """At least one block.
 
@@ -51,7 +45,7 @@ def read_blocks(
     is None, stay as a text file spells them; others may come as numbers.
     """
     if not is_path(source):
-        yield _typed_block("The table", _columns_of(source), 1)
+        yield block_of(source, "The table", 1, with_originals)
         return
     path = os.fspath(source)
     origin = "Standard input" if path == "-" else path
@@ -59,7 +53,7 @@ def read_blocks(
         magic = stream.peek(4)[:4]
         packed: IO[bytes] = stream
         if magic == b"PAR1":
-            yield from _read_parquet(streams.rewindable(stream), origin)
+            yield from _read_parquet(streams.rewindable(stream), origin, with_originals)
             return
         if magic in (b"PK\x03\x04", _OLD_EXCEL):
             packed = streams.rewindable(stream)
@@ -68,7 +62,7 @@ def read_blocks(
                 if archive:
                     check_extent(archive, origin)
                 packed.seek(0)
-                yield read_sheet(packed.read(), origin, options, expected, notify)
+                yield read_sheet(packed.read(), origin, options, expected, notify, with_originals)
                 return
             unpacked = streams.only_member(archive, origin)
         else:
@@ -91,7 +85,7 @@ def gather(source: Iterable[Block]) -> Block:
     return join_blocks(blocks)
 
 
-def _read_parquet(stream: IO[bytes], origin: str) -> Iterator[Block]:
+def _read_parquet(stream: IO[bytes], origin: str, with_originals: bool) -> Iterator[Block]:
     import pyarrow
     import pyarrow.parquet
 
@@ -103,62 +97,9 @@ def _read_parquet(stream: IO[bytes], origin: str) -> Iterator[Block]:
         unpacked = sum(group.total_byte_size for group in groups)
         limits.check_expansion(origin, stream.seek(0, os.SEEK_END), unpacked)
         for batch in file.iter_batches(max(1_000, _BLOCK_CELLS // max(width, 10))):
-            yield _typed_block(origin, _columns_of(batch), first)
+            yield block_of(batch, origin, first, with_originals)
             first += len(batch)
         if first == 1:
-            yield _typed_block(origin, _columns_of(file.schema_arrow.empty_table()), first)
+            yield block_of(file.schema_arrow.empty_table(), origin, first, with_originals)
     except (pyarrow.ArrowException, OSError) as error:
         raise streams.damaged(origin, error) from error
-
-
-def _columns_of(table: Any) -> list[tuple[Any, pl.Series]]:
-    if isinstance(table, pl.LazyFrame):
-        table = table.collect()
-    if isinstance(table, pl.DataFrame):
-        return list(zip(table.columns, table.get_columns(), strict=True))
-    if is_pandas(table) and table.ndim == 2:
-        return [(name, _from_pandas(cells)) for name, cells in table.items()]
-    if hasattr(table, "column_names"):  # Arrow, which allows a name to repeat
-        return [(name, pl.Series(table.column(i))) for i, name in enumerate(table.column_names)]
-    if isinstance(table, Mapping) and len({len(cells) for cells in table.values()}) == 1:
-        return [(name, pl.Series(cells, strict=False)) for name, cells in table.items()]
-    raise InputError(
-        f"Cannot read a {type(table).__name__} as a table. "
-        "Pass a path, or a pandas, Polars or Arrow table."
-    )
-
-
-def _from_pandas(cells: Any) -> pl.Series:
-    if cells.dtype == object or cells.dtype == "category":
-        cells = cells.astype(object).infer_objects()
-    if cells.dtype.kind in "iufMm" or cells.dtype == "string" or cells.dtype == "str":
-        return pl.Series("cells", cells)
-    pairs = zip(cells.tolist(), cells.isna().tolist(), strict=True)
-    values = [None if is_gap else value for value, is_gap in pairs]
-    if {type(value) for value in values} <= {int, float, type(None)}:
-        return pl.Series(values, dtype=pl.Float64, strict=False)
-    return pl.Series([as_text(value) for value in values], dtype=pl.String)
-
-
-def _typed_block(origin: str, columns: list[tuple[Any, pl.Series]], first: int) -> Block:
-    if not columns:
-        raise InputError(f"{origin} has no columns. Pass a table with names and rows.")
-    limits.check_columns(origin, len(columns))
-    names = distinct_names(name for name, _ in columns)
-    named = {
-        name: _plain(cells.alias("cells")) for name, (_, cells) in zip(names, columns, strict=True)
-    }
-    block = Block(origin, named, np.arange(first, first + len(columns[0][1])), "row")
-    for cells in named.values():
-        if cells.dtype == pl.String and (long := cells.str.len_chars() > limits.MAX_CELL).any():
-            raise limits.cell_too_long(block.place(long.arg_true()[0]))
-    return block
-
-
-def _plain(cells: pl.Series) -> pl.Series:
-    """Text, numbers, booleans or dates. Lists and bytes stay as they are, and are not used."""
-    if cells.dtype in (pl.Categorical, pl.Enum, pl.Time, pl.Null):
-        return cells.cast(pl.String)
-    if cells.dtype == pl.Duration:
-        return cells.dt.total_microseconds() / 1e6
-    return cells.cast(pl.Float64) if cells.dtype == pl.Decimal else cells

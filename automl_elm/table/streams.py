@@ -118,16 +118,14 @@ def text_pieces(
             piece = stream.read(PIECE)
             text = line_ends.decode(piece, final=not piece)
         except UnicodeError as error:
-            raise _undecodable(origin, encoding, error, lines) from error
+            if isinstance(error, UnicodeDecodeError):
+                lines += error.object.count(b"\n", 0, error.start)
+            raise _not_text(origin, encoding, lines + 1) from error
         except DAMAGE as error:
             raise damaged(origin, error) from error
-        if not unpacked and "\0" in text[:16]:
-            raise InputError(
-                f"{origin}, line 1: zero bytes, so this is not {encoding or 'UTF-8'} text. "
-                "Pass a CSV, Parquet or Excel file, or name the encoding: --encoding utf-16-le."
-            )
-        text = text.replace("\0", " ")  # the padding of some fixed-width exports
-        yield text if unpacked else text.removeprefix("\ufeff")
+        if (zero := text.find("\0")) >= 0:  # it decodes, but no table holds it
+            raise _not_text(origin, encoding, lines + text.count("\n", 0, zero) + 1)
+        yield text if unpacked else text.removeprefix("\ufeff")  # utf-8-sig serves only UTF-8
         if not piece:
             return
         unpacked += len(piece)
@@ -135,12 +133,10 @@ def text_pieces(
         limits.check_expansion(origin, packed.tell(), unpacked)
 
 
-def _undecodable(origin: str, encoding: str | None, error: UnicodeError, lines: int) -> InputError:
-    if isinstance(error, UnicodeDecodeError):
-        lines += error.object.count(b"\n", 0, error.start)
+def _not_text(origin: str, encoding: str | None, line: int) -> InputError:
     return InputError(
-        f"{origin}, line {lines + 1}: this is not {encoding or 'UTF-8'} text. Save the file as "
-        "UTF-8, or name its encoding, such as --encoding cp1252 or --encoding utf-16."
+        f"{origin}, line {line}: this is not {encoding or 'UTF-8'} text. Pass a CSV, ARFF, Parquet "
+        "or Excel file. If it is text, name its encoding, such as --encoding cp1252 or utf-16."
     )
 
 

@@ -1,6 +1,5 @@
 """The target column: its task, its classes, and the rows that have none."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -11,11 +10,11 @@ from automl_elm.table import limits
 from automl_elm.table.block import Block
 from automl_elm.table.convert import as_strings, to_words
 from automl_elm.table.kinds import FEW_VALUES, Typed
+from automl_elm.table.numbers import PLAIN_INTEGER
 from automl_elm.table.rows import Words
 from automl_elm.table.schema import Column
 from automl_elm.table.words import BOOLEANS, fold, is_gap, number_aliases
 
-_PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
 _POSITIVE_WORDS = ("positive", "pos", "+", "+1")
 
 
@@ -27,7 +26,7 @@ class Target:
 
     @property
     def integer_labels(self) -> bool:
-        return bool(self.classes) and all(map(_PLAIN_INTEGER.fullmatch, self.classes))
+        return bool(self.classes) and all(map(PLAIN_INTEGER.fullmatch, self.classes))
 
 
 def usable_labels(typed: Typed) -> np.ndarray:

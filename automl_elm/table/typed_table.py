@@ -49,6 +49,7 @@ def type_table(block: Block, options: TableOptions, notify: Notify) -> TypedTabl
     options = with_exact_names(block, options)
     typed = type_columns(block, _kinds_to_read(block, options), options, notify)
     _report_strays(block, typed, str(options.target), notify)
+    notify_some([column.doubt for column in typed.values() if column.doubt], notify)
     return TypedTable(block, options, typed)
 
 
@@ -115,6 +116,8 @@ def _report_strays(block: Block, typed: dict[str, Typed], target: str, notify: N
         cells, kind = block.quote(name, column.strays), column.column.kind
         if isinstance(column.values, Words):
             outcome = f"It counts as categories; --type {name}=number makes those cells gaps."
+            if name == target:
+                outcome = "It counts as classes; --task regression leaves those rows out."
             kind = "number"
         else:
             fate = "Those rows are left out" if name == target else "Those cells count as gaps"

@@ -5,6 +5,7 @@ import datetime
 import io
 
 import numpy as np
+import xlsxwriter
 
 from automl_elm.table.dataset import load_dataset
 from automl_elm.table.options import TableOptions
@@ -46,6 +47,15 @@ def save(folder, content, name="table.csv"):
         content = as_csv(content)
     (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     return folder / name
+
+
+def workbook(path, **sheets):
+    with xlsxwriter.Workbook(path, {"default_date_format": "d mmm yy"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for i, row in enumerate(rows):
+                sheet.write_row(i, 0, row)
+    return path
 
 
 def read(source, **options):

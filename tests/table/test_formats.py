@@ -12,11 +12,10 @@ import pandas as pd
 import polars as pl
 import pyarrow
 import pytest
-import xlsxwriter
 
 from automl_elm.errors import InputError
 from tests.support import run
-from tests.table.samples import HEADER, as_csv, kinds, orders, read, save
+from tests.table.samples import HEADER, as_csv, kinds, orders, read, save, workbook
 
 ROWS = orders()
 CLEAN = as_csv(ROWS).encode()
@@ -32,15 +31,6 @@ PACKERS = {
 @pytest.fixture(scope="module")
 def expected(tmp_path_factory):
     return read(save(tmp_path_factory.mktemp("clean"), CLEAN))[0].data_hash
-
-
-def workbook(path, **sheets):
-    with xlsxwriter.Workbook(path, {"default_date_format": "d mmm yy"}) as book:
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            for i, row in enumerate(rows):
-                sheet.write_row(i, 0, row)
-    return path
 
 
 @pytest.mark.parametrize("suffix", PACKERS)

@@ -71,7 +71,6 @@ SAME = {
     "thousands and decimals": prices(lambda x: f"{x:,.2f}"),
     "thousands points": prices(lambda x: european(f"{x:,.2f}"), delimiter=";"),
     "thousands spaces": prices(lambda x: european(f"{x:,.2f}").replace(".", "\u202f")),
-    "percent": prices(lambda x: f"{x:.2f}%"),
     "dollars": prices(lambda x: f"${x:,.2f}" if x > 0 else f"(${-x:,.2f})"),
     "euros": prices(lambda x: european(f"{x:.2f}") + " €"),
     "units in cells": prices(lambda x: f"{x:.2f} kg"),
