@@ -30,13 +30,18 @@ class Network:
     def stores_rows(self) -> bool:
         return self.layer.nodes.stores_rows
 
+    def _outgrows(self, dtype: np.dtype) -> bool:
+        return dtype == np.float32 and np.linalg.norm(self.beta, axis=0).max() > _LARGEST_IN_FLOAT32
+
     def scores(self, x: np.ndarray) -> np.ndarray:
-        if x.dtype == np.float32 and np.linalg.norm(self.beta, axis=0).max() > _LARGEST_IN_FLOAT32:
+        if self._outgrows(x.dtype):
             return self.scores(x.astype(np.float64)).astype(x.dtype)
         beta = self.beta.astype(x.dtype, copy=False)
         return np.vstack([self.layer(x[block]) @ beta for block in blocks(len(x), 512)])
 
     def emit(self, x: Value) -> Value:
+        if self._outgrows(x.dtype):
+            return self.emit(x.cast(np.float64)).cast(x.dtype)
         if not self.layer.bias:
             return self.layer.emit(x) @ self.beta
         if self.layer.width == 1:  # every node was pruned

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -12,6 +14,7 @@ from automl_elm.learn.network import Network
 from automl_elm.learn.recipe import Recipe
 from automl_elm.runtime.session import open_session
 from tests.algorithms.problems import numbers
+from tests.learn.forms import in_onnx
 
 X = numbers().x
 FORMULAS = {
@@ -72,3 +75,12 @@ def test_graph_equals_the_arrays(kind, activation, dtype, tolerance):
     graph.output("y", Network.of(layer, beta).emit(graph.input("x", dtype, ("N", 4))), ("N", 2))
     (got,) = open_session(serialize(graph), 1).run(None, {"x": x})
     assert_allclose(got, layer(x) @ beta, atol=tolerance)
+
+
+def test_huge_weights_compute_in_float64_in_both_forms():
+    x = X.astype(np.float32)
+    layer = draw_layer(Recipe(L=1), x)
+    twice = replace(layer, nodes=layer.nodes.take(np.array([0, 0])))
+    network = Network(twice, np.array([[0], [1e9 + 1], [-1e9]]))  # float32 would give 0
+    assert_allclose(network.scores(x), layer(x)[:, 1:], atol=1e-5)
+    assert_allclose(in_onnx(network.emit, x), layer(x)[:, 1:], atol=1e-5)
