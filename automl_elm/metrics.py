@@ -111,6 +111,7 @@ class Metric:
     task: str
     higher_is_better: bool = False
     has_threshold: bool = False  # the likeliest class is not always its best answer
+    weighs_classes_alike: bool = False  # so a rare class needs rows to be judged on
     why_undefined: Callable[[Answers], str | None] | None = None
 
     @property
@@ -134,15 +135,28 @@ METRICS = {
     for metric in (
         Metric(log_loss, "classification"),
         Metric(accuracy, "classification", higher_is_better=True),
-        Metric(balanced_accuracy, "classification", higher_is_better=True, has_threshold=True),
+        Metric(
+            balanced_accuracy,
+            "classification",
+            higher_is_better=True,
+            has_threshold=True,
+            weighs_classes_alike=True,
+        ),
         Metric(
             f1,
             "classification",
             higher_is_better=True,
             has_threshold=True,
+            weighs_classes_alike=True,
             why_undefined=_why_no_f1,
         ),
-        Metric(roc_auc, "classification", higher_is_better=True, why_undefined=_why_no_roc_auc),
+        Metric(
+            roc_auc,
+            "classification",
+            higher_is_better=True,
+            weighs_classes_alike=True,
+            why_undefined=_why_no_roc_auc,
+        ),
         Metric(rmse, "regression"),
         Metric(mae, "regression"),
         Metric(r2, "regression", higher_is_better=True, why_undefined=_why_no_r2),

@@ -13,7 +13,7 @@ from automl_elm.online_file import OnlineFile
 from automl_elm.runtime.metadata import ModelInfo
 from automl_elm.runtime.model import CHUNK_ROWS, Model, with_reading
 from automl_elm.runtime.overlap import row_filter
-from automl_elm.runtime.repeats import refuse_repeats, weights_hash
+from automl_elm.runtime.repeats import refuse_repeats
 from automl_elm.table.rows import LabelledRows
 from automl_elm.table.sources import is_path
 from automl_elm.tracking import loading, names
@@ -59,7 +59,7 @@ def update(
 
     rows = parent.labelled(data, with_reading(reading), notify)
     origin = os.fspath(data) if is_path(data) else "The table"
-    refuse_repeats(parent.info, 1 / file.state.weight_scale, rows, origin, address)
+    refuse_repeats(parent.info, rows, origin, address)
     if (share := parent.info.trained_share(rows)) >= 0.05:
         notify(
             f"About {share:.0%} of the rows in {origin} equal rows that the model has learned. "
@@ -69,7 +69,7 @@ def update(
     score = METRICS[metric].reported(parent.answers(rows), notify)
     entry: dict[str, Any] = {
         "data_hash": rows.data_hash,
-        "weights_hash": weights_hash(rows),
+        "weights_hash": rows.weights_hash,
         "n_rows": rows.n_rows,
         "forget": forget,
         "score_before": score if np.isfinite(score) else None,

@@ -1,6 +1,8 @@
 """From a user's arrays to rows that a solver can take."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -59,6 +61,19 @@ def _hashes(x: np.ndarray) -> np.ndarray:
     return keys
 
 
+def _extremes(x: np.ndarray, pick: Callable[..., np.ndarray]) -> np.ndarray:
+    """Of each column. Piles of rows make numpy's inner loops long."""
+    n_piled = len(x) // 64 * 64
+    if n_piled and x.flags.c_contiguous:
+        x = np.vstack([pick(x[:n_piled].reshape(-1, 64, x.shape[1]), axis=0), x[n_piled:]])
+    return pick(x, axis=0).astype(np.float64)
+
+
+def _rows_at(x: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """`take` is faster, and lets other threads run, but would first copy any other layout."""
+    return x.take(positions, axis=0) if x.flags.c_contiguous else x[positions]
+
+
 @dataclass(frozen=True)
 class Scaling:
     centre: np.ndarray  # (d,)
@@ -71,9 +86,7 @@ class Scaling:
 
         Columns with one number in `groups` share a unit. Without groups, all are only centred.
         """
-        low, high = (
-            bound.astype(np.float64) for bound in spread(lambda f: f(x, 0), [np.min, np.max])
-        )
+        low, high = spread(partial(_extremes, x), [np.min, np.max])
         middle, half = low / 2 + high / 2, high / 2 - low / 2
         half[half <= 1e-15 * np.abs(middle)] = 0
         sample, sums = order[:_MEASURED_ROWS], np.zeros((2, x.shape[1]))
@@ -119,5 +132,5 @@ class ScaledRows:
         positions = self.order[index]
         z = np.empty((len(positions), self.x.shape[1]), self.dtype)
         for block in blocks(len(z), 512):
-            z[block] = self.scaling(self.x[positions[block]])
+            z[block] = self.scaling(_rows_at(self.x, positions[block]))
         return z

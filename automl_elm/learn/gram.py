@@ -72,8 +72,8 @@ def accumulate(
             if part.weights is not None:
                 root = np.sqrt(part.weights).astype(dtype)[:, None]
                 h, targets = h * root, targets * root
+            sums.ht += h.T @ targets  # first, while h is in the cache
             add_upper_product(sums.hh, h)
-            sums.ht += h.T @ targets
             del h  # so that the next block takes its place in the cache
         return sums
 

@@ -41,9 +41,10 @@ class ModelInfo:
 
     @classmethod
     def describe(cls, dataset: "Dataset", **rest: Any) -> "ModelInfo":
-        """`provenance` gains the data's hash, number of rows and filter of rows."""
+        """`provenance` gains the data's hashes, number of rows and filter of rows."""
         origin = {
             "data_hash": dataset.data_hash,
+            "weights_hash": dataset.weights_hash,
             "n_rows": dataset.n_rows,
             "row_filters": [overlap.row_filter(dataset)],
         }

@@ -21,15 +21,10 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def row_filter(rows: LabelledRows) -> dict[str, Any]:
-    rate = _rate(rows.n_rows)
+    rate = min(1.0, _SAMPLE / rows.n_rows)
     bits = np.zeros(_BITS, bool)
     bits[_sampled_bits(_hashes(rows), rate)] = True
     return {"rate": rate, "bits": base64.b64encode(np.packbits(bits).tobytes()).decode()}
-
-
-def is_of_all(known: dict[str, Any], n_rows: int) -> bool:
-    """Whether a filter was made from this many rows, and not from a sample of them."""
-    return bool(known["rate"] == _rate(n_rows))
 
 
 def trained_share(filters: Sequence[dict[str, Any]], rows: LabelledRows) -> float:
@@ -51,10 +46,6 @@ def warn_of_flattery(
     if share:
         part = "" if share > 0.99 else f"about {share:.0%} of "
         notify(f"{who} was trained on {part}{which}, which flatters its score.")
-
-
-def _rate(n_rows: int) -> float:
-    return min(1.0, _SAMPLE / n_rows)
 
 
 def _sampled_bits(hashes: np.ndarray, rate: float) -> np.ndarray:

@@ -1,33 +1,18 @@
 """Tells whether `update` is given a table that the model has learned."""
 
-import hashlib
-import math
 from typing import Any
 
 from automl_elm.errors import InputError
 from automl_elm.runtime.metadata import ModelInfo
-from automl_elm.runtime.overlap import is_of_all
 from automl_elm.table.limits import MIN_ROWS
-from automl_elm.table.rows import LabelledRows, Values, Words, bits_of
+from automl_elm.table.rows import LabelledRows, Values, Words
 
 
-def weights_hash(rows: LabelledRows) -> str | None:
-    """`data_hash` leaves the weights out, and stored ones must stay valid."""
-    return None if rows.weights is None else hashlib.sha256(bits_of(rows.weights).data).hexdigest()
-
-
-def refuse_repeats(
-    info: ModelInfo, mean_weight: float, rows: LabelledRows, origin: str, address: str
-) -> None:
-    """The same table again, or one that has only grown since: either would count rows twice.
-
-    `mean_weight` is that of the rows that `tune` searched on.
-    """
+def refuse_repeats(info: ModelInfo, rows: LabelledRows, origin: str, address: str) -> None:
+    """The same table again, or one that has only grown since: either would count rows twice."""
     history = (info.update or {}).get("history", [])
     n_tuned = info.provenance["n_rows"] - sum(entry["n_rows"] for entry in history)
     tuned = info.provenance | {"n_rows": n_tuned}
-    if (filters := tuned.get("row_filters")) and is_of_all(filters[0], n_tuned):
-        tuned["mean_weight"] = mean_weight
     starts = {rows.n_rows: rows}
     for number, entry in enumerate([tuned, *history]):
         n = entry["n_rows"]
@@ -44,13 +29,8 @@ def refuse_repeats(
 
 def _is_same(rows: LabelledRows, entry: dict[str, Any]) -> bool:
     """Aggregated tables repeat their rows with new counts. If in doubt, the table is the same."""
-    if rows.data_hash != entry["data_hash"]:
-        return False
-    if rows.weights is None:
-        return True
-    if known := entry.get("weights_hash"):
-        return bool(known == weights_hash(rows))
-    return "mean_weight" not in entry or math.isclose(rows.weights.mean(), entry["mean_weight"])
+    weights = {rows.weights_hash, entry.get("weights_hash")} - {None}
+    return rows.data_hash == entry["data_hash"] and len(weights) < 2
 
 
 def _first_rows(rows: LabelledRows, n: int) -> LabelledRows:

@@ -8,6 +8,7 @@ import numpy as np
 
 from automl_elm.learn.job import Rows
 from automl_elm.learn.targets import Units, Warp
+from automl_elm.metrics import METRICS
 
 VIEWS = ("z", "log", "rank")
 """The encoder's alternative views of the number columns. An encoding joins some with `+`."""
@@ -37,7 +38,7 @@ class Problem:
     @property
     def weighs_rare_classes(self) -> bool:
         """Whether a class of a few rows can decide the score."""
-        return self.n_classes == 2 or self.metric in ("balanced_accuracy", "f1", "roc_auc")
+        return self.n_classes == 2 or METRICS[self.metric].weighs_classes_alike
 
     @cached_property
     def units(self) -> Units:

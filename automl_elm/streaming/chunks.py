@@ -3,7 +3,7 @@
 import pickle
 import time
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 
 import numpy as np
@@ -15,6 +15,7 @@ from automl_elm.learn.job import Rows
 from automl_elm.learn.targets import Units, Warp
 from automl_elm.streaming.newton import OutputLayer, Slopes, slopes_of
 from automl_elm.streaming.reading import group_words, sliced
+from automl_elm.table import percent
 from automl_elm.table.block import Block, join_blocks
 from automl_elm.table.conform import labelled_rows
 from automl_elm.table.convert import to_dates, to_numbers
@@ -41,9 +42,12 @@ class Held:
         if order := self.order:
             cells = block.columns[order.name]
             if order.is_number:
-                is_held |= ~(to_numbers(cells, order.decimal, order.unit).values < self.earliest)
+                parsed = to_numbers(cells, order.decimal, order.unit)
+                quote = partial(block.holding, order.name)
+                values = percent.scaled(order, parsed.values, parsed.percents, quote)
             else:
-                is_held |= ~(to_dates(cells, order.date_order).values < self.earliest)
+                values = to_dates(cells, order.date_order).values
+            is_held |= ~(values < self.earliest)
         return is_held
 
 

@@ -34,7 +34,9 @@ def read_rows(
         last = block if len(block) else last
         if len(block.columns) > 1 and (blank := block.blank_rows()).any():
             place = block.place(int(blank.argmax()))
-            reader.once("blank", f"{place} is empty. Such rows are scored, to keep rows in step.")
+            reader.once(
+                "blank", f"{place} has no values. Such rows are scored, to keep rows in step."
+            )
         yield block.as_given(), Rows(schema, reader.inputs(block, schema))
     if last and len(last) > 3 and (what := footer_kind(last, len(last) - 1)):
         notify(f"{last.place(-1)} looks like {what}. It was scored like any other row.")
@@ -170,7 +172,7 @@ class _Reader:
             if column.is_number:
                 quote = partial(block.holding, column.name)
                 values = percent.scaled(column, values, parsed.percents, quote)
-                if notice := percent.doubt(column, values, parsed.percents, quote):
+                if notice := percent.doubt(column, parsed.values, parsed.percents, quote):
                     self.once(f"percent in {column.name}", notice)
             typed.append(Typed(column, values, parsed.strays))
         return typed

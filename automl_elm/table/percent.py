@@ -8,6 +8,7 @@ from automl_elm.errors import InputError
 from automl_elm.table.schema import Column
 
 _SAMPLE = 200
+_ENOUGH = 10  # cells to show the scale of a whole column
 Quote = Callable[[np.ndarray], str]  # the cells of these rows, with their places
 
 
@@ -32,8 +33,18 @@ def training_scale(values: np.ndarray, signed: np.ndarray) -> tuple[str, float |
     return "fraction", 2 * float(largest)
 
 
+def lacks_signs(column: Column, values: np.ndarray, signed: np.ndarray) -> bool:
+    """Whether a column that had `51%` in training now has 51 throughout."""
+    if column.largest_plain is None or len(signed):
+        return False
+    sizes = np.abs(values[np.abs(values) > 0])
+    return len(sizes) >= _ENOUGH and bool(np.median(sizes) > column.largest_plain)
+
+
 def scaled(column: Column, values: np.ndarray, signed: np.ndarray, quote: Quote) -> np.ndarray:
     """The numbers as the model takes them."""
+    if lacks_signs(column, values, signed):
+        return values / 100
     if column.largest_plain is not None:
         large = np.flatnonzero(np.isfinite(values) & (np.abs(values) > column.largest_plain))
         if len(rows := np.setdiff1d(large, signed)):
@@ -55,6 +66,8 @@ def scaled(column: Column, values: np.ndarray, signed: np.ndarray, quote: Quote)
 
 def doubt(column: Column, values: np.ndarray, signed: np.ndarray, quote: Quote) -> str | None:
     """A notice, if these cells may be on another scale than the column's others."""
+    if lacks_signs(column, values, signed):
+        return f"{quote(np.flatnonzero(np.abs(values) > 0))}. As in training, 51 counts as 51%."
     if not len(signed):
         if not are_fractions_for_points(column, values):
             return None

@@ -74,6 +74,12 @@ class LabelledRows(Rows):
     y: np.ndarray  # int64 class positions, or float64 values
     weights: np.ndarray | None
 
+    @property
+    def weights_hash(self) -> str | None:
+        if self.weights is None:
+            return None
+        return hashlib.sha256(bits_of(self.weights).data).hexdigest()
+
     @cached_property
     def data_hash(self) -> str:
         """Of the typed inputs and the target, so files that only differ in spelling share it."""

@@ -16,6 +16,7 @@ from automl_elm.table.schema import Column
 from automl_elm.table.words import BOOLEANS, fold, is_gap, number_aliases
 
 _POSITIVE_WORDS = ("positive", "pos", "+", "+1")
+_WILD = 100  # times the range of the middle nine tenths
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ def make_target(block: Block, typed: Typed, task: str | None, notify: Notify) ->
         target = Target(column, y.astype(np.int64), [text.strip() for text in spelled])
     else:
         target = Target(column, values, [])
+        _report_a_wild_value(block, column.name, values, notify)
     if target.y.min() == target.y.max():
         only = (
             f"one class, {target.classes[0]!r}" if target.classes else f"one value, {target.y[0]}"
@@ -61,6 +63,17 @@ def make_target(block: Block, typed: Typed, task: str | None, notify: Notify) ->
             "Add rows with others, or name another column with --target."
         )
     return target
+
+
+def _report_a_wild_value(block: Block, name: str, values: np.ndarray, notify: Notify) -> None:
+    """Such as 999999 for "unknown". The mean, and with it every prediction, would follow it."""
+    low, middle, high = np.quantile(values / 4, [0.05, 0.5, 0.95])  # quarters cannot overflow
+    distances = np.abs(values / 4 - middle)
+    if low < high and len(wild := np.flatnonzero(distances / _WILD > high - low)):
+        notify(
+            f"The target {name!r} holds {block.quote(name, wild)}, very far from its other values, "
+            "which can spoil every prediction. Blank such cells if they are mistakes."
+        )
 
 
 def _are_classes(values: np.ndarray, column: Column, notify: Notify) -> bool:

@@ -89,6 +89,8 @@ def run(
         exporter = Exporter(dataset, encoder, context)
         template = describe(exporter, metric.name, name)
         provenance = template.provenance | setup.provenance(dataset, whole)
+        if whole:  # the sample's weights say nothing of the table's
+            provenance["weights_hash"] = None
         template = replace(template, provenance=provenance)
         may_blend = settings.blend and not settings.updatable
         standings = Standings(Judge.of(context.problem, context.plan), may_blend, settings.limit())
@@ -116,7 +118,9 @@ def run(
         tracker.stopped = search.ending == "interrupted"
         exporter = replace(exporter, context=search.context)
         finished = finish(search, exporter, template, tracker.run_id)
-        summary = publish(finished, search, streamed, dataset, test, name, settings, tracker)
+        summary = publish(
+            finished, search, streamed, dataset, test, name, settings, tracker, notify
+        )
     if log.failure:
         cause = log.failure.strerror
         notify(f"The trial log is incomplete ({cause}): --resume would repeat trials.")

@@ -34,7 +34,7 @@ def publish(
     name: str,
     settings: Settings,
     tracker: Tracker | Untracked,
-    notify: Notify = lambda notice: None,
+    notify: Notify,
 ) -> Summary:
     info, model, metric = finished.info, Model(finished.content), search.standings.judge.metric
     assert info.score is not None and info.score_interval is not None

@@ -1,4 +1,4 @@
-"""Writes today's formats into a new folder: python -m tests.formats.make tests/formats/v2
+"""Writes today's formats into a new folder: python -m tests.formats.make tests/formats/v3
 
 Run it when a format's version goes up. The earlier folders stay as they are.
 """

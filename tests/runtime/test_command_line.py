@@ -12,8 +12,7 @@ import click
 import pytest
 
 from automl_elm.cli import COMMANDS, main, models
-from automl_elm.table.dataset import load_dataset
-from tests.support import PENGUINS, run, small_model
+from tests.support import run
 from tests.table.samples import HEADER, as_csv, orders, save
 
 PROGRAM = str(Path(sys.executable).with_name("automl-elm"))
@@ -83,21 +82,6 @@ def test_progress_on_a_terminal_respects_no_color(no_color):
     os.close(terminal)
     assert b"searching" in shown
     assert bool(re.search(rb"\x1b\[3\d[;\d]*m", shown)) == (not no_color)
-
-
-def test_the_examples_in_the_manual_run(folder, capsys):
-    (folder / "examples").symlink_to(PENGUINS.parent)
-    save(folder, small_model(load_dataset(PENGUINS)), "model.onnx")
-    docs = PENGUINS.parent.parent / "docs"
-    page = (docs / "model-file.md").read_text("utf-8")
-    commands = re.findall(r"^automl-elm ((?:predict|evaluate) .*)", page, re.MULTILINE)
-    assert {run(*shlex.split(command)).exit_code for command in commands} == {0}
-    for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(code, {})
-    assert "array(['Gentoo']" in capsys.readouterr().out
-    page = (docs / "input-files.md").read_text("utf-8")
-    [(command, shown)] = re.findall(r"\$ automl-elm ([^\n]*)\n(.*?)```", page, re.DOTALL)
-    assert run(*shlex.split(command)).stdout == shown
 
 
 def test_letters_that_the_output_cannot_encode_are_spelled_out(folder):

@@ -90,7 +90,7 @@ def test_empty_and_totals_rows_are_scored_and_named(folder):
     total = ["Total", "", "", "76691.70", "151261", "", "", ""]
     result = predict(save(folder, [*ROWS[:5], [""] * 8, *ROWS[5:], total]))
     assert len(as_table(result)) == 62
-    assert "line 6 is empty" in result.stderr and "line 63 looks like a totals" in result.stderr
+    assert "line 6 has no" in result.stderr and "line 63 looks like a totals" in result.stderr
 
 
 def test_a_table_without_rows_gives_a_header(folder):

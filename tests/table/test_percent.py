@@ -54,10 +54,19 @@ def test_a_sign_follows_training_that_had_points():
     assert "51% counts as 51" in notices
 
 
+def test_a_whole_column_without_its_signs_is_still_percentages():
+    model = trained(SIGNED)
+    answers, notices = predicted(model, {"off": POINTS * 3})
+    assert answers[:40] == pytest.approx(served(model, SIGNED)) == served(model, POINTS)
+    assert "51 counts as 51%" in notices
+    with pytest.raises(InputError, match="Write 51%"):
+        served(model, [51])
+
+
 @pytest.mark.parametrize(
     ("training", "later", "message"),
     [
-        (SIGNED, POINTS, "Write 51% or 0.51, not 51"),
+        (SIGNED, [51, *FRACTIONS[1:]], "Write 51% or 0.51, not 51"),
         ([x / 45 for x in POINTS], SIGNED, "51% may mean 51 or 0.51"),
     ],
 )

@@ -90,3 +90,9 @@ def test_a_column_that_cannot_play_its_role_is_refused(options, message, tmp_pat
     path = table(tmp_path, ["cat", "dog"], signed=[1, -1], gappy=[1, 2, ""], same=["s"])
     with pytest.raises(InputError, match=message):
         read(path, **options)
+
+
+@pytest.mark.parametrize(("last", "is_named"), [(999_999, True), (40, False)])
+def test_a_wild_number_is_named(last, is_named, tmp_path):
+    _, notices = read(table(tmp_path, [*X[:0:-1], last]))
+    assert ("'999999.0' (line 61), very far" in notices) == is_named

@@ -19,7 +19,6 @@ from automl_elm.learn.network import Network
 from automl_elm.learn.online import Sums, can_update, fit_online
 from automl_elm.online_file import OnlineFile
 from automl_elm.runtime.model import Model
-from automl_elm.runtime.repeats import refuse_repeats
 from automl_elm.tracking.location import Store
 from automl_elm.tracking.registry import register
 from tests.updating.models import SMALL, Trained, table
@@ -223,7 +222,7 @@ def test_a_refusal_leaves_nothing_behind(files, arguments, words):
 def test_the_same_rows_with_new_weights_are_new():
     first = table(40, 0)
     Path("m.onnx").write_bytes(Trained(first, weighted=True).content)
-    second = first.assign(w=first["w"] + 1)
+    second = first.assign(w=np.roll(first["w"], 1))
     third = second.assign(w=second["w"].to_numpy()[::-1])
     model = "m.onnx"
     for rows in second, third:
@@ -236,12 +235,3 @@ def test_the_same_rows_with_new_weights_are_new():
     ):
         with pytest.raises(automl_elm.InputError, match=f"already in .* from {step}"):
             automl_elm.update(model, rows)
-
-
-def test_the_mean_weight_of_a_sample_proves_nothing():
-    rows = table(2_000, 0)
-    model = Model(Trained(rows[:1_000], weighted=True).content)
-    whole = model.labelled(rows)
-    origin = model.info.provenance | {"n_rows": 2_000, "data_hash": whole.data_hash}
-    with pytest.raises(automl_elm.InputError, match="already in"):
-        refuse_repeats(replace(model.info, provenance=origin), 1.0, whole, "new.csv", "m.onnx")
