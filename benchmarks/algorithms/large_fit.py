@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from timeit import repeat
 
 import numpy as np
 import psutil
@@ -77,18 +78,28 @@ def in_own_process(*arguments):
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
+def beside_the_machine(n, d, n_nodes, n_turns=6):
+    """The best fit over the best plain product. They take turns, since speeds drift."""
+    x, y = two_classes(n, d)
+    a, b, product = np.random.default_rng(0).standard_normal((3, 3000, 3000), np.float32)
+    products, fits = [], []
+    for _ in range(n_turns):
+        products += repeat(lambda: np.matmul(a, b, out=product), number=1, repeat=2)
+        time.sleep(0.2)  # BLAS's own threads spin on for a while
+        fits += repeat(lambda: fit_ours(x, y, n_nodes), number=1, repeat=2)
+    rate = 2 * len(a) ** 3 / min(products)
+    reached = (n * n_nodes**2 + 2 * n * d * n_nodes) / min(fits)
+    return {"gigaflops": round(rate / 1e9), "share_reached": round(reached / rate, 3)}
+
+
 def main():
     # Imported here, so that the contenders' processes do not hold pandas.
-    from benchmarks.algorithms.common import Results, least_seconds
+    from benchmarks.algorithms.common import Results
 
     results = Results("large-fit")
-    a, b, product = np.random.default_rng(0).standard_normal((3, 3000, 3000), np.float32)
     for n, d, n_nodes in SIZES:
-        rate = 2 * len(a) ** 3 / least_seconds(lambda: np.matmul(a, b, out=product))
         entry = {name: in_own_process(name, n, d, n_nodes) for name in CONTENDERS}
-        reached = (n * n_nodes**2 + 2 * n * d * n_nodes) / entry["ours"]["seconds"]
-        entry |= {"gigaflops": round(rate / 1e9), "share_reached": round(reached / rate, 3)}
-        results.record(f"{n} x {d}, L = {n_nodes}", entry)
+        results.record(f"{n} x {d}, L = {n_nodes}", entry | beside_the_machine(n, d, n_nodes))
 
 
 if __name__ == "__main__":
