@@ -34,6 +34,10 @@ class Calibrator:
     offsets: np.ndarray  # (K,)
     shares_a_score: bool  # two classes, with one column of scores
 
+    @property
+    def shifts(self) -> bool:
+        return bool(np.abs(self.offsets).max() > 1e-3)
+
     def __call__(self, scores: np.ndarray) -> np.ndarray:
         """(n, K) probabilities."""
         features = _features(scores, self.kind)

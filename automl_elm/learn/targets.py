@@ -76,6 +76,10 @@ class Line:
     slope: float
     intercept: float
 
+    @property
+    def shifts(self) -> bool:
+        return self.intercept != 0
+
     def __call__(self, scores: np.ndarray) -> np.ndarray:
         return self.warp.undo(scores) * self.slope + self.intercept
 

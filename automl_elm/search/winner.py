@@ -62,7 +62,8 @@ class Winner:
         x = problem.inputs(problem.block_names("z"), context.plan.scored)
         errors = predictions[:, 0] - judge.truth
         bounds = fit_bounds(x, predictions[:, 0], errors, judge.weights, judge.parts, COVERAGE)
-        is_never_negative = problem.y.min() >= 0 and not context.updatable  # later rows may be
+        may_drift = context.updatable or context.plan.looks_ahead
+        is_never_negative = problem.y.min() >= 0 and not may_drift
         return cls(tuple(members), predictions, bounds=bounds, is_never_negative=is_never_negative)
 
     @property

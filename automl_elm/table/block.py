@@ -16,6 +16,7 @@ class Block:
     lines: np.ndarray  # (n,) where each row stands in the source, from 1
     unit: str = "line"
     has_header: bool = True
+    is_sheet: bool = False
     separator: str | None = None  # of a text file
     originals: tuple[pl.Series, ...] = ()  # on request, where `columns` may be changed for typing
 

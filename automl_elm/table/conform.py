@@ -12,7 +12,7 @@ from automl_elm.errors import InputError, Notify
 from automl_elm.table import percent
 from automl_elm.table.ambiguity import settle_date_orders, settle_decimals
 from automl_elm.table.block import Block
-from automl_elm.table.convert import to_dates, to_numbers, to_words
+from automl_elm.table.convert import Parsed, to_dates, to_numbers, to_words, with_truths
 from automl_elm.table.dataset import rows_to_learn_from
 from automl_elm.table.kinds import Typed
 from automl_elm.table.options import TableOptions
@@ -166,16 +166,24 @@ class _Reader:
                 continue
             order = options.date_order or self.orders.get(column.name)
             parsed = numbers[column.name] if column.is_number else to_dates(cells, order)
+            if len(parsed.strays) and column.is_number and not column.words_are_gaps:
+                parsed = with_truths(cells, parsed)
             if len(parsed.strays):
                 self._meet_strays(block, column, parsed.strays)
-            values = parsed.values
-            if column.is_number:
-                quote = partial(block.holding, column.name)
-                values = percent.scaled(column, values, parsed.percents, quote)
-                if notice := percent.doubt(column, parsed.values, parsed.percents, quote):
-                    self.once(f"percent in {column.name}", notice)
+            values = self._on_scale(block, column, parsed) if column.is_number else parsed.values
             typed.append(Typed(column, values, parsed.strays))
         return typed
+
+    def _on_scale(self, block: Block, column: Column, parsed: Parsed) -> np.ndarray:
+        values, signed, topic = parsed.values, parsed.percents, f"percent in {column.name}"
+        if block.is_sheet and percent.are_percent_cells(column, values, signed):
+            self.once(topic, f"{block.origin}: in column {column.name!r}, 0.51 counts as 51%.")
+            return values * 100
+        quote = partial(block.holding, column.name)
+        values = percent.scaled(column, values, signed, quote)
+        if notice := percent.doubt(column, values, signed, quote):
+            self.once(topic, notice)
+        return values
 
     def _meet_strays(self, block: Block, column: Column, rows: np.ndarray) -> None:
         if not column.words_are_gaps:  # words are expected in totals, notes and repeated headers

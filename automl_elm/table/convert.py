@@ -5,7 +5,7 @@ which the server uses too.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,7 @@ import polars as pl
 from automl_elm.table.dates import DAY, layout_of, parse_date
 from automl_elm.table.numbers import AMBIGUOUS, PERCENT, parse_number
 from automl_elm.table.rows import Words
-from automl_elm.table.words import as_text, level_of
+from automl_elm.table.words import TRUTHS, as_text, level_of
 
 _PLAIN_DATE = r"^[1-9]\d{3}-\d\d-\d\d([T ]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?Z?)?$"
 _HEAD = 20_000
@@ -77,6 +77,15 @@ def to_numbers(cells: pl.Series, decimal: str = ".", unit: str = "") -> Parsed:
         percents = np.flatnonzero(has_sign & ~np.isnan(parsed.values))
     unusual = pl.concat([with_comma.head(1), parsed.unusual])
     return Parsed(parsed.values, parsed.strays, unusual, unit, percents)
+
+
+def with_truths(cells: pl.Series, parsed: Parsed) -> Parsed:
+    """The strays `true` and `false` as 1 and 0."""
+    words = as_strings(cells.gather(parsed.strays)).str.to_lowercase()
+    truths = words.replace_strict(TRUTHS, default=np.nan).to_numpy()
+    values = parsed.values.copy()
+    values[parsed.strays] = truths
+    return replace(parsed, values=values, strays=parsed.strays[np.isnan(truths)])
 
 
 def to_dates(cells: pl.Series, order: str | None) -> Parsed:

@@ -78,7 +78,7 @@ def _whole_lines(pieces: Iterator[str], origin: str) -> Iterator[str]:
                 "Pass a table with one row per line."
             )
         text = text[end:] + piece
-    if text:
+    if text := text.removesuffix("\x1a"):  # the end-of-file mark of DOS
         yield text if text.endswith("\n") else text + "\n"
 
 
@@ -122,9 +122,13 @@ def _find_separator(head: list[str], origin: str, expected: Collection[str]) -> 
 
 
 def _quotes_first_cells(head: list[str], records: list[Record]) -> bool:
-    """Whether the last rows quote their first cell, though not every cell."""
-    rows = [(head[line - 1], len(cells)) for line, cells in records if cells][-3:]
-    return all(text.startswith('"') and text.count('"') < 2 * width for text, width in rows)
+    """Whether the last rows quote their first cell, and not because all numbers are quoted."""
+    rows = [(head[line - 1], cells) for line, cells in records if cells][-3:]
+    return all(
+        text.startswith('"')
+        and (text.count('"') < 2 * len(cells) or not any(map(_DECIMAL.fullmatch, cells[1:])))
+        for text, cells in rows
+    )
 
 
 def _plain_numbers(

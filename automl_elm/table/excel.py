@@ -78,7 +78,9 @@ def read_sheet(
     exact = tuple(map(_exact, texts[start:], numbers[start:]))
     named = dict(zip(layout.names, map(_marked, exact, proofs[start:]), strict=True))
     lines, originals = np.arange(start, texts.height) + 1, exact if with_originals else ()
-    block = Block(origin, named, lines, "row", layout.has_header, originals=originals)
+    block = Block(
+        origin, named, lines, "row", layout.has_header, is_sheet=True, originals=originals
+    )
     # Blank rows inside the table stay, so that predictions are in step with the sheet.
     return block.keep(np.logical_or.accumulate(~block.blank_rows()[::-1])[::-1].copy())
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from automl_elm.errors import InputError
 from automl_elm.table.dates import parse_date
-from automl_elm.table.in_memory import is_pandas
+from automl_elm.table.in_memory import as_column, is_pandas
 from automl_elm.table.percent import are_fractions_for_points
 from automl_elm.table.records import PLAIN_NUMBERS, feeds_from_columns
 from automl_elm.table.rows import Feeds
@@ -47,8 +47,10 @@ def _as_lists(source: Any) -> tuple[Sequence[Any], Sequence[Sequence[Any]]]:
         return source.columns.tolist(), source.to_numpy(object, na_value=None).T.tolist()
     if isinstance(source, pl.DataFrame) and len(source) <= MOST_ROWS:
         return source.columns, list(zip(*source.rows(), strict=True))
-    if isinstance(source, Mapping) and all(type(cells) is list for cells in source.values()):
-        return list(source), list(source.values())
+    if isinstance(source, Mapping):
+        columns = list(map(as_column, source.values()))
+        if all(type(cells) is list for cells in columns):
+            return list(source), columns
     return [], []
 
 

@@ -1,6 +1,7 @@
 """A pandas, Polars or Arrow table, or a dict of columns, as a block."""
 
 from collections.abc import Mapping, Sized
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,7 @@ def _columns_of(table: Any) -> list[tuple[Any, pl.Series]]:
     if hasattr(table, "column_names"):  # Arrow, which allows a name to repeat
         return [(name, _from_arrow(table.column(i))) for i, name in enumerate(table.column_names)]
     if isinstance(table, Mapping):
-        columns = [(name, _from_values(cells)) for name, cells in table.items()]
+        columns = [(name, _from_values(as_column(cells))) for name, cells in table.items()]
         if len({len(cells) for _, cells in columns}) > 1:
             raise InputError("The table's columns differ in length. Give each a cell for each row.")
         return columns
@@ -55,9 +56,15 @@ def _columns_of(table: Any) -> list[tuple[Any, pl.Series]]:
     )
 
 
+def as_column(cells: Any) -> Any:
+    """A dict may hold one row, with a plain value for each column."""
+    return [cells] if isinstance(cells, str | bytes) or not isinstance(cells, Sized) else cells
+
+
 def _from_values(cells: Any) -> pl.Series:
-    is_one = isinstance(cells, str | bytes) or not isinstance(cells, Sized)
-    return pl.Series([cells] if is_one else cells, strict=False)
+    if isinstance(cells, list) and datetime in set(map(type, cells)):  # zones may differ
+        cells = [None if cell is None else str(cell) for cell in cells]
+    return pl.Series(cells, strict=False)
 
 
 def _from_arrow(cells: Any) -> pl.Series:

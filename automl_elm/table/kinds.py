@@ -32,6 +32,7 @@ from automl_elm.table.words import BOOLEANS, GAP_WORDS, case_matters, fold, is_g
 FEW_VALUES = 15  # a column with no more distinct numbers than this may hold codes
 _SAMPLE = 60
 _FEW_WORDS = 5  # that stand in for numbers, such as `<LOD` or `on request`
+_BEYOND_A_LIMIT = r"(?i)^\s*([<>≤≥]|(b?lo[dq]|bdl|n\.?d\.?)\s*$)"
 _COMPACT_DATES = (19_000_101, 21_001_231)
 
 
@@ -91,7 +92,7 @@ def _as_numbers(block: Block, name: str, parsed: Parsed, decimal: str) -> Typed:
         parsed = to_numbers(block.columns[name], decimal, parsed.unit)
     scale, largest = percent.training_scale(parsed.values, signed := parsed.percents)
     column = Column(
-        name, name, "number", decimal, parsed.unit, percent=scale, largest_plain=largest
+        name, name, "number", decimal, parsed.unit, percent=scale, largest_fraction=largest
     )
     if not len(signed):
         return _checked(block, column, parsed)
@@ -145,11 +146,11 @@ def _guess(block: Block, name: str, wanted: str | None, options: TableOptions) -
     if len(padded := padded_rows(cells, parsed.values)):
         if task == "classification" or _has_few_values(parsed.values):
             return _Guess("words")
-        are_numbers = are_padded_numbers(cells, parsed.values, padded, is_target=task is not None)
+        are_numbers = are_padded_numbers(cells, parsed.values, padded)
         doubt = padding_notice(block, name, padded, are_numbers, is_target=task is not None)
         if not are_numbers:
             return _Guess("words", doubt=doubt)
-    kind = _kind_with_strays(cells, parsed, wants_classes=task == "classification")
+    kind = _kind_with_strays(cells, parsed, task)
     if kind is None:
         return _Guess("words", words=words)
     return _Guess(kind, parsed, words, doubt if kind == "number" else None)
@@ -166,17 +167,19 @@ def _has_many_numbers(levels: list[str]) -> bool:
     return n_numbers >= max(_FEW_WORDS, len(levels) / 2)
 
 
-def _kind_with_strays(cells: pl.Series, parsed: Parsed, wants_classes: bool) -> str | None:
-    """None for words among which the numbers need no mention."""
+def _kind_with_strays(cells: pl.Series, parsed: Parsed, task: str | None) -> str | None:
+    """None for words among which the numbers need no mention. `task` is None for an input."""
     if not (n_strays := len(parsed.strays)):
         return "number"
     numbers = parsed.values[~np.isnan(parsed.values)]
-    n_words = cells.gather(parsed.strays).n_unique()
+    words = cells.gather(parsed.strays).unique()
+    n_words = len(words)
     if n_strays > len(numbers):
         n_distinct = len(np.unique(numbers))
-        if wants_classes or n_distinct < max(_FEW_WORDS, n_words):
+        if task == "classification" or n_distinct < max(_FEW_WORDS, n_words):
             return None
-        return "number" if n_distinct > FEW_VALUES and n_words <= _FEW_WORDS else "words"
+        are_limits = task is None and words.str.contains(_BEYOND_A_LIMIT).all()
+        return "number" if n_distinct > FEW_VALUES and are_limits else "words"
     # Among a few values, a word that recurs is one more of them: 1, 2, 3, "4+".
     is_common = n_strays > max(2, 0.01 * len(numbers))
     are_codes = is_common and (n_strays >= 3 * n_words or n_strays > 0.2 * len(numbers))

@@ -51,7 +51,7 @@ def find_layout(
     else:
         top = _first_full_row(rows, width)
         has_header = header_line is None and _is_header(rows[top], rows[top + 1 :], expected)
-    while expected and not has_header and top and _may_be_scored(rows[top - 1], width):
+    while expected and not has_header and top and _may_be_scored(rows[top - 1], rows[top:], width):
         top -= 1
     if top and not header_line:
         skipped = f"{unit} {lines[0]}" if top == 1 else f"{unit}s {lines[0]} to {lines[top - 1]}"
@@ -127,9 +127,11 @@ def _first_full_row(rows: Sequence[list[str]], width: int) -> int:
     return 0
 
 
-def _may_be_scored(row: list[str], width: int) -> bool:
+def _may_be_scored(row: list[str], body: Sequence[list[str]], width: int) -> bool:
     """Without a header, a row with many gaps looks like a title. To lose it is the greater harm."""
-    return not row[0].startswith("#") and (len(row) == width or _is_value(row[0]))
+    fits = all(_is_value(cell) or _QUANTITY.match(cell) for cell in _over_values(row, body))
+    is_row = len(row) == width or parse_number(row[0]) is not None
+    return is_row and fits and not row[0].startswith("#")
 
 
 def _is_value(cell: str) -> bool:

@@ -17,13 +17,11 @@ def padded_rows(cells: pl.Series, values: np.ndarray) -> np.ndarray:
     return rows.filter(cells.gather(rows).str.contains(r"^\s*0\d+\s*$")).to_numpy()
 
 
-def are_padded_numbers(
-    cells: pl.Series, values: np.ndarray, padded: np.ndarray, is_target: bool
-) -> bool:
-    """Codes share a width. Two digits also suit ages and minutes."""
+def are_padded_numbers(cells: pl.Series, values: np.ndarray, padded: np.ndarray) -> bool:
+    """Codes share a width. A rare 05 may be an age."""
     widths = cells.gather(padded[:_SAMPLE]).str.strip_chars().str.len_chars().to_numpy()
     if len(padded) > max(2, 0.02 * len(cells)):
-        return is_target and bool(widths.max() == 2)
+        return False
     n_shorter = (cells.filter(~np.isnan(values)).str.len_chars() < widths.min()).sum()
     return bool(widths.min() == 2 or n_shorter > 0.1 * len(cells))
 

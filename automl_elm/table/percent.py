@@ -1,4 +1,4 @@
-"""Whether `51%` is 0.51, as a spreadsheet holds it, or 51. Training's numbers settle that."""
+"""Whether `51%` is 51, or 0.51 as a spreadsheet holds it. Training's numbers settle that."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,6 @@ from automl_elm.errors import InputError
 from automl_elm.table.schema import Column
 
 _SAMPLE = 200
-_ENOUGH = 10  # cells to show the scale of a whole column
 Quote = Callable[[np.ndarray], str]  # the cells of these rows, with their places
 
 
@@ -24,50 +23,37 @@ def scale_of(values: np.ndarray) -> str:
 
 
 def training_scale(values: np.ndarray, signed: np.ndarray) -> tuple[str, float | None]:
-    """A column's `percent` and `largest_plain`. `values` holds 51 in the `signed` rows of `51%`."""
+    """A column's `percent` and `largest_fraction`. `values` holds 51 in the `signed` rows."""
     if not len(signed):
         return scale_of(values), None
-    if (np.abs(plain := np.delete(values, signed)) > 0).any():
-        return "fraction" if scale_of(plain) == "fraction" else "points", None
-    largest = np.abs(values[np.isfinite(values)]).max(initial=100) / 100
-    return "fraction", 2 * float(largest)
-
-
-def lacks_signs(column: Column, values: np.ndarray, signed: np.ndarray) -> bool:
-    """Whether a column that had `51%` in training now has 51 throughout."""
-    if column.largest_plain is None or len(signed):
-        return False
-    sizes = np.abs(values[np.abs(values) > 0])
-    return len(sizes) >= _ENOUGH and bool(np.median(sizes) > column.largest_plain)
+    plain = np.delete(values, signed)
+    if np.count_nonzero(np.abs(plain) > 0) > len(signed) and scale_of(plain) == "fraction":
+        return "fraction", None
+    return "points", 2 * float(np.abs(values[signed]).max()) / 100
 
 
 def scaled(column: Column, values: np.ndarray, signed: np.ndarray, quote: Quote) -> np.ndarray:
-    """The numbers as the model takes them."""
-    if lacks_signs(column, values, signed):
-        return values / 100
-    if column.largest_plain is not None:
-        large = np.flatnonzero(np.isfinite(values) & (np.abs(values) > column.largest_plain))
-        if len(rows := np.setdiff1d(large, signed)):
-            raise InputError(
-                f"{quote(rows)}, but training read percentages there. Write 51% or 0.51, not 51."
-            )
-    if not len(signed):
-        return values
-    if column.percent == "unclear":
+    """The numbers as the model takes them. Each depends on its own cell alone."""
+    if len(signed) and column.percent == "unclear":
         raise InputError(
             f"{quote(signed)}, but training had no % signs there, so 51% may mean 51 or 0.51. "
             "Write plain numbers, as in training."
         )
-    if column.percent == "fraction":
+    if len(signed) and column.percent == "fraction":
         values = values.copy()
         values[signed] /= 100
     return values
 
 
+def are_percent_cells(column: Column, values: np.ndarray, signed: np.ndarray) -> bool:
+    """Whether a sheet's column holds as 0.51 what training read as `51%`."""
+    if column.largest_fraction is None or len(signed):
+        return False
+    return not (np.abs(values) > column.largest_fraction).any()
+
+
 def doubt(column: Column, values: np.ndarray, signed: np.ndarray, quote: Quote) -> str | None:
     """A notice, if these cells may be on another scale than the column's others."""
-    if lacks_signs(column, values, signed):
-        return f"{quote(np.flatnonzero(np.abs(values) > 0))}. As in training, 51 counts as 51%."
     if not len(signed):
         if not are_fractions_for_points(column, values):
             return None
@@ -75,7 +61,7 @@ def doubt(column: Column, values: np.ndarray, signed: np.ndarray, quote: Quote) 
             f"{quote(np.flatnonzero(np.abs(values) > 0))}, far less than in training. "
             "If these are a spreadsheet's percent cells, which hold 51% as 0.51, multiply by 100."
         )
-    if column.largest_plain is not None:
+    if column.largest_fraction is not None:  # training had such signs
         return None
     reading = "0.51" if column.percent == "fraction" else "51"
     cause = "in this older model" if column.percent == "unknown" else "to match training's numbers"
@@ -89,4 +75,5 @@ def are_fractions_for_points(column: Column, values: np.ndarray) -> bool:
     if column.percent != "points" or len(values) < 3 or abs(values[0]) > 1:
         return False
     sizes = np.abs(values)
-    return not (sizes > 1).any() and len(np.unique(sizes[sizes > 0])) >= 3
+    largest = min(1, column.largest_fraction or 1)
+    return not (sizes > largest).any() and len(np.unique(sizes[sizes > 0])) >= 3

@@ -13,7 +13,7 @@ from automl_elm.table.numbers import PERCENT, parse_number
 from automl_elm.table.percent import scaled
 from automl_elm.table.rows import Feeds
 from automl_elm.table.schema import Column, Schema, match_names
-from automl_elm.table.words import as_text, level_of
+from automl_elm.table.words import TRUTHS, as_text, level_of
 
 PLAIN_NUMBERS = {float, int, type(None)}
 _SIGN = re.compile(PERCENT)
@@ -47,7 +47,7 @@ def find_inputs(schema: Schema, present: Mapping[str, Any], origin: str) -> dict
 def _feed(column: Column, values: Sequence[Any]) -> np.ndarray:
     if column.is_number and PLAIN_NUMBERS.issuperset(map(type, values)):
         try:
-            return _scaled(column, np.array(values, np.float64), values, [])
+            return np.array(values, np.float64)
         except OverflowError:  # a whole number beyond float64; as text it becomes infinite
             pass
     texts = [_text(column, row, value) for row, value in enumerate(values)]
@@ -57,20 +57,10 @@ def _feed(column: Column, values: Sequence[Any]) -> np.ndarray:
     parsed = np.array([_parse(column, row, *cell) for row, cell in enumerate(cells)], np.float64)
     if not column.is_number:
         return as_iso(parsed)
-    signed = [i for i, text in enumerate(texts) if _SIGN.search(text.replace(column.unit, ""))]
-    return _scaled(column, parsed, texts, [row for row in signed if not np.isnan(parsed[row])])
-
-
-def _scaled(
-    column: Column, numbers: np.ndarray, values: Sequence[Any], signed: list[int]
-) -> np.ndarray:
-    if not signed and column.largest_plain is None:
-        return numbers
+    has_sign = [bool(_SIGN.search(text.replace(column.unit, ""))) for text in texts]
+    signed = np.flatnonzero(np.array(has_sign, bool) & ~np.isnan(parsed))
     return scaled(
-        column,
-        numbers,
-        np.array(signed, int),
-        lambda rows: f"{_place(column, rows[0])} holds {str(values[rows[0]])[:40]!r}",
+        column, parsed, signed, lambda rows: f"{_place(column, rows[0])} holds {texts[rows[0]]!r}"
     )
 
 
@@ -86,8 +76,8 @@ def _text(column: Column, row: int, value: Any) -> str:
 def _parse(column: Column, row: int, value: Any, text: str) -> float:
     if not column.is_number:
         parsed = parse_date(text, column.date_order)
-    elif isinstance(value, bool):
-        parsed = float(value)
+    elif isinstance(value, bool) or (text.lower() in TRUTHS and not column.words_are_gaps):
+        parsed = TRUTHS[text.lower()]
     else:
         parsed = parse_number(text, column.decimal if isinstance(value, str) else ".", column.unit)
     if parsed is None and not column.words_are_gaps:

@@ -23,7 +23,7 @@ class Column:
     words_are_gaps: bool = False  # training met stray words among these numbers or dates
     # 51% is 0.51 in a "fraction" column and 51 in "points", and is refused where "unclear".
     percent: str = "unknown"  # in format 1, which reads 51
-    largest_plain: float | None = None  # without a % sign, where training's cells all had one
+    largest_fraction: float | None = None  # of a sheet's percent cells, where training had % signs
 
     @property
     def is_number(self) -> bool:

@@ -15,6 +15,7 @@ BOOLEANS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), "true"),
     **dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), "false"),
 }
+TRUTHS = {"true": 1.0, "false": 0.0}  # a later table may spell training's 1 and 0 so
 # What ONNX Runtime makes of None, NaN and pandas' NA in a string input.
 STRINGIFIED_GAPS = ("None", "nan", "<NA>", "NaT")
 _PUNCTUATION = string.punctuation + string.whitespace + "“”‘’«»…¿¡"

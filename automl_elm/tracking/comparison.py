@@ -57,6 +57,13 @@ def breaking_changes(old: ModelInfo, new: ModelInfo) -> list[str]:
         for name, kind in after.items()
         if before.get(name, kind) != kind and not {kind, before[name]} <= _ANY_WORDS
     ]
+    scales = {c.name: c.percent for c in (*old.schema.columns, old.schema.target)}
+    changes += [
+        f"has {c.name!r} on another scale, as 0.51 is to 51"
+        for c in (*new.schema.columns, new.schema.target)
+        if not new.classes or c is not new.schema.target
+        if {c.percent, scales.get(c.name)} == {"fraction", "points"}
+    ]
     classes = [f"has a new class {label!r}" for label in new.classes if label not in old.classes]
     classes += [f"lacks the class {label!r}" for label in old.classes if label not in new.classes]
     if not classes and (old.classes, old.integer_labels) != (new.classes, new.integer_labels):

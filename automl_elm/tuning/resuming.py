@@ -64,22 +64,24 @@ def open_log(
 
 
 def repeat_outdated_trials(log: TrialLog, judge: Judge, notify: Notify) -> None:
-    """Another release may have held out other rows. Its trials stay on record only."""
+    """Another release may have validated in another way. Its trials stay on record only."""
     outdated = [
         at
         for at, logged in enumerate(log.trials)
         if logged.index is not None and not _is_scored_alike(logged.outcome, judge)
     ]
     for at in outdated:
-        stopped = Outcome(log.trials[at].outcome.spec, "stopped", note="scored on other rows")
+        stopped = Outcome(log.trials[at].outcome.spec, "stopped", note="scored in another way")
         log.trials[at] = replace(log.trials[at], index=None, outcome=stopped)
     if outdated:
-        notify(f"{len(outdated)} trials were scored on other rows, and are run again.")
+        notify(f"{len(outdated)} trials were scored in another way, and are run again.")
 
 
 def _is_scored_alike(outcome: Outcome, judge: Judge) -> bool:
     if outcome.state != "finished":
         return True
+    if outcome.head and outcome.head.shifts and not judge.may_shift:
+        return False
     return len(outcome.predictions) == len(judge.truth) and math.isclose(
         judge.loss(outcome.predictions), outcome.metrics["loss"], rel_tol=1e-4, abs_tol=1e-9
     )

@@ -149,6 +149,6 @@ def test_trials_that_were_scored_on_other_rows_are_run_again(monkeypatch):
         tune(table(), **search)
     for _ in range(2):
         resumed = tune(table(), resume=True, observer=(watcher := Watcher()), **search)
-        assert watcher.said("2 trials were scored on other rows")
+        assert watcher.said("2 trials were scored in another way")
         assert graph_of(resumed.model_path) == afresh
         checked_runs(resumed.run_id, 4)

@@ -10,6 +10,9 @@ import polars as pl
 import pytest
 
 from automl_elm.errors import InputError
+from automl_elm.runtime.model import Model
+from automl_elm.table.records import feeds_from_columns
+from tests.support import small_model
 from tests.table.samples import kinds, read, save, with_target, workbook
 
 N = 300
@@ -84,6 +87,7 @@ def seldom(cells, word, step):
         ([*(age * 1000 for age in AGES[1:]), "01234"], "category", "--type x=number"),
         (seldom(X, "<LOD", 3), "number", "--type x=category"),
         (seldom(X, "<LOD", 12), "number", "--type x=category"),
+        (seldom(AGES, "XL", 3), "category", "--type x=number"),
         (seldom(X, "<LOD", 35), "category", "--type x=number"),
     ],
 )
@@ -95,17 +99,28 @@ def test_numbers_never_become_categories_in_silence(cells, kind, option, tmp_pat
 @pytest.mark.parametrize(
     ("cells", "task", "notice"),
     [
-        ([f"{age % 60:02d}" for age in AGES], "regression", "--task classification"),
+        ([f"{age % 60:02d}" for age in AGES], "classification", "--task regression"),
         ([f"{age:04d}" for age in AGES], "classification", "--task regression"),
-        (seldom(RENTS, "on request", 3), "regression", "Those rows are left out"),
-        (seldom(RENTS, "on request", 35), "classification", "--task regression"),
+        (seldom(RENTS, "on request", 3), "classification", "--task regression"),
+        (seldom(RENTS, "on request", 25), "classification", "--task regression"),
     ],
 )
 def test_a_target_of_numbers_never_becomes_classes_in_silence(cells, task, notice, tmp_path):
     path = save(tmp_path, {"x": X, "y": cells})
     dataset, notices = read(path)
     assert dataset.task == task and notice in notices
-    assert set(read(path, task="classification")[0].classes) == set(map(str, cells))
+    assert set(dataset.classes) == set(map(str, cells))
+    assert read(path, task="regression")[0].task == "regression"
+
+
+def test_quoted_row_names_beside_quoted_words(tmp_path):
+    text = lines('"x" "y"', lambda i: f'"{3 * i + 2}" "{"uvw"[i % 3]}" "{"pq"[i % 2]}"')
+    assert "counts as its name" in read(save(tmp_path, text))[1]
+
+
+def test_the_end_mark_of_dos_is_no_part_of_a_class(tmp_path):
+    text = lines("x,y", lambda i: f"{X[i]},{'ab'[i % 2]}").rstrip() + "\x1a"
+    assert read(save(tmp_path, text))[0].classes == ["a", "b"]
 
 
 def test_any_offset_from_utc(tmp_path):
@@ -152,3 +167,12 @@ def test_an_empty_cover_sheet(tmp_path):
     assert dataset.n_rows == N and "first sheet that has cells, 'Data'" in notices
     with pytest.raises(InputError, match=r"'Cover' is empty. --sheet names another: 'Data'"):
         read(path, sheet="Cover")
+
+
+def test_true_and_false_stand_for_trainings_1_and_0(tmp_path):
+    flags = np.array(AGES) > 40
+    model = Model(small_model(read({"x": flags.astype(int), "y": X})[0]))
+    expected = model.predict({"x": flags.astype(int)})["prediction"].tolist()
+    for source in pd.DataFrame({"x": flags}), save(tmp_path, {"x": flags.tolist()}):
+        assert model.predict(source)["prediction"].tolist() == expected
+    assert feeds_from_columns(model.info.schema, {"x": ["TRUE", False]})["x"].tolist() == [1, 0]

@@ -10,6 +10,7 @@ import pytest
 from automl_elm.errors import InputError
 from automl_elm.runtime.model import Model
 from automl_elm.table.records import feeds_from_columns
+from automl_elm.tracking.comparison import breaking_changes
 from tests.support import small_model
 from tests.table.samples import read, save, workbook
 
@@ -38,13 +39,22 @@ def test_text_and_sheets_agree(tmp_path):
     text = save(tmp_path, table(SIGNED))
     rows = zip(*table(FRACTIONS).values(), strict=True)
     sheet = workbook(tmp_path / "t.xlsx", data=[["off", "y"], *rows])
-    assert read(text)[0].data_hash == read(sheet)[0].data_hash
-    for source in text, sheet:
+    answers = []
+    for source, plain in (text, POINTS), (sheet, FRACTIONS):
         model = Model(small_model(read(source)[0]))
         expected, notices = predicted(model, source)
         assert not notices
-        assert predicted(model, text)[0] == predicted(model, sheet)[0] == expected
-        assert served(model, SIGNED) == served(model, FRACTIONS) == expected
+        answers += [predicted(model, text)[0], predicted(model, sheet)[0]]
+        answers += [served(model, SIGNED), served(model, plain)]
+    np.testing.assert_allclose(answers, [expected] * 8, atol=1e-9)
+
+
+def test_plain_numbers_after_signs_are_points_in_any_batch(tmp_path):
+    model = trained(SIGNED)
+    sheet = workbook(tmp_path / "t.xlsx", data=[["off"], *zip(POINTS)])
+    assert predicted(model, sheet) == (served(model, SIGNED), "")
+    assert served(model, [1.5]) == served(model, ["1.5%"])
+    assert "multiply by 100" in predicted(model, {"off": FRACTIONS * 3})[1]
 
 
 def test_a_sign_follows_training_that_had_points():
@@ -54,32 +64,16 @@ def test_a_sign_follows_training_that_had_points():
     assert "51% counts as 51" in notices
 
 
-def test_a_whole_column_without_its_signs_is_still_percentages():
-    model = trained(SIGNED)
-    answers, notices = predicted(model, {"off": POINTS * 3})
-    assert answers[:40] == pytest.approx(served(model, SIGNED)) == served(model, POINTS)
-    assert "51 counts as 51%" in notices
-    with pytest.raises(InputError, match="Write 51%"):
-        served(model, [51])
-
-
-@pytest.mark.parametrize(
-    ("training", "later", "message"),
-    [
-        (SIGNED, [51, *FRACTIONS[1:]], "Write 51% or 0.51, not 51"),
-        ([x / 45 for x in POINTS], SIGNED, "51% may mean 51 or 0.51"),
-    ],
-)
-def test_an_unknown_scale_is_refused(training, later, message):
+def test_an_unknown_scale_is_refused():
     for score in served, lambda model, cells: predicted(model, table(cells)):
-        with pytest.raises(InputError, match=message):
-            score(trained(training), later)
+        with pytest.raises(InputError, match="51% may mean 51 or"):
+            score(trained([x / 45 for x in POINTS]), SIGNED)
 
 
 @pytest.mark.parametrize("plain", [POINTS, FRACTIONS])
 def test_signs_on_some_cells_follow_the_others(plain):
-    dataset, notices = read(table([*SIGNED[:30], *map(str, plain[30:])]))
-    assert dataset.values["off"].tolist() == plain and "51% counts as" in notices
+    dataset, _ = read(table([*SIGNED[:10], *map(str, plain[10:])]))
+    assert dataset.values["off"].tolist() == plain
 
 
 def in_format_1(model):
@@ -98,3 +92,9 @@ def test_format_1_predicts_as_before_and_names_a_mismatch(training, later, notic
     model = in_format_1(trained(training))
     assert predicted(model, table(SIGNED))[0] == served(model, SIGNED) == served(model, POINTS)
     assert notice in predicted(model, pd.DataFrame(table(later)))[1]
+
+
+def test_a_change_of_scale_breaks_callers():
+    signed, points, fractions = (trained(cells).info for cells in (SIGNED, POINTS, FRACTIONS))
+    assert not breaking_changes(signed, points)
+    assert breaking_changes(signed, fractions) == ["has 'off' on another scale, as 0.51 is to 51"]
