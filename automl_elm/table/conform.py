@@ -88,9 +88,11 @@ def _positions(block: Block, column: Column, classes: Sequence[str]) -> np.ndarr
         nearest = np.searchsorted(known, values).clip(max=len(known) - 1)
         y = np.where((y < 0) & (known[nearest] == values), nearest, y)
     if len(unknown := np.flatnonzero(y < 0)):
+        advice = " If it is a count or an amount, tune with --task regression." * column.is_number
         raise InputError(
             f"{block.origin}: {column.name!r} holds a new class that the model does not know: "
             f"{block.quote(column.name, unknown)}. Remove those rows, or tune again with them."
+            + advice
         )
     return y
 

@@ -13,7 +13,7 @@ from automl_elm.table.convert import is_usable, to_words
 from automl_elm.table.kinds import Typed
 from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import LabelledRows, Words, gaps_in
-from automl_elm.table.schema import OUTPUT_NAMES, Schema, distinct_names
+from automl_elm.table.schema import OUTPUT_NAMES, Column, Schema, distinct_names
 from automl_elm.table.sources import name_of
 from automl_elm.table.target import choose_positive, make_target, usable_labels
 from automl_elm.table.typed_table import TypedTable, notify_some, read_typed
@@ -54,12 +54,13 @@ def make_dataset(table: TypedTable, table_name: str, notify: Notify) -> Dataset:
         block = block.keep(wanted)
         _check_size(block, " with a target")
         typed = {key: column.keep(wanted, block) for key, column in typed.items()}
-    target = make_target(block, typed[name], options.task, notify)
+    implied = "regression" if options.expects_number and typed[name].column.is_number else None
+    target = make_target(block, typed[name], options.task or implied, notify)
 
     roles = (options.weight, options.group, name)
     candidates = {key: column for key, column in typed.items() if key not in roles}
-    dropped = _screen(block, candidates, options, roles, notify)
-    kept = [column for key, column in candidates.items() if key not in dropped]
+    kept, dropped = _screen(block, candidates, options, roles, notify)
+    _report_infinities(block, kept, notify)
     _report_leaks(kept, target.y, notify)
     inputs = distinct_names((column.column.name for column in kept), OUTPUT_NAMES)
     columns = tuple(replace(t.column, input=key) for t, key in zip(kept, inputs, strict=True))
@@ -116,8 +117,8 @@ def _screen(
     options: TableOptions,
     roles: Iterable[str | None],
     notify: Notify,
-) -> dict[str, str]:
-    """The columns to drop, each with the reason."""
+) -> tuple[list[Typed], dict[str, str]]:
+    """The columns to keep, and those to drop, each with the reason."""
     reasons, numbering = {}, {}
     for name, typed in candidates.items():
         why = screening.why_useless(typed)
@@ -129,6 +130,9 @@ def _screen(
                 numbering[name] = why
     if candidates.keys() - reasons.keys() - numbering.keys():  # else they are all there is to use
         reasons |= numbering
+    identifiers = {name: candidates[name] for name, why in reasons.items() if why == "identifier"}
+    texts = _kept_as_text(block, identifiers, notify)
+    reasons = {name: why for name, why in reasons.items() if name not in texts}
     for name, cells in block.columns.items():
         if name in options.drop:
             reasons[name] = "--drop"
@@ -149,7 +153,35 @@ def _screen(
     if by_reason.keys() - {"--drop"}:
         can_keep = by_reason.keys() & {"identifier", "row number"}
         notify(f"Dropped {listed}." + " --type COLUMN=TYPE keeps a column." * bool(can_keep))
-    return reasons
+    return [typed for name, typed in (candidates | texts).items() if name not in reasons], reasons
+
+
+def _kept_as_text(block: Block, identifiers: dict[str, Typed], notify: Notify) -> dict[str, Typed]:
+    """Text gives a model its blanks and its common words, and stores no word of a single row."""
+    texts, notices = {}, []
+    for name, typed in identifiers.items():
+        if what := screening.what_identifier_tells(typed.values):
+            words = to_words(block.columns[name], "text")
+            texts[name] = replace(typed, column=Column(name, name, "text"), values=words)
+            notices.append(
+                f"Column {name!r} seldom repeats a value. It is kept as text, for {what}; "
+                "--drop leaves it out."
+            )
+    notify_some(notices, notify)
+    return texts
+
+
+def _report_infinities(block: Block, kept: list[Typed], notify: Notify) -> None:
+    notices = []
+    for typed in kept:
+        if typed.column.is_number and (is_infinite := np.isinf(np.asarray(typed.values))).any():
+            name, rows = typed.column.name, np.flatnonzero(is_infinite)
+            notices.append(
+                f"Column {name!r} is infinite in {count(len(rows), 'row')}, first on {block.unit} "
+                f"{block.lines[rows[0]]}. Such cells count as extreme values, which can spoil the "
+                "fit. Blank them if they are mistakes."
+            )
+    notify_some(notices, notify)
 
 
 def _report_leaks(kept: list[Typed], y: np.ndarray, notify: Notify) -> None:

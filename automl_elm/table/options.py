@@ -21,6 +21,7 @@ class TableOptions:
     positive: str | None = None
     drop: Sequence[str] = ()
     types: Mapping[str, str] = field(default_factory=dict)  # column name: one of KINDS
+    expects_number: bool = False  # without a task, even a few whole numbers mean regression
 
     encoding: str | None = None
     sheet: str | None = None

@@ -1,6 +1,6 @@
 """What `inspect` shows: each column's type, gaps and fate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,10 @@ def survey(source: Any, options: TableOptions, notify: Notify) -> Overview:
     except InputError as error:
         columns = [_column(table, name, None) for name in table.block.columns]
         return Overview(len(table.block), target, None, [], None, columns, str(error))
+    kinds = {column.name: column.kind for column in dataset.schema.columns}
     columns = [_column(table, name, dataset) for name in table.block.columns]
+    # Screening keeps some identifiers as text.
+    columns = [replace(column, type=kinds.get(column.name, column.type)) for column in columns]
     return Overview(
         dataset.n_rows, target, dataset.task, dataset.classes, dataset.data_hash, columns
     )

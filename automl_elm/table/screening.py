@@ -1,12 +1,13 @@
 """Finds the columns that should not be learned from, and those that give the target away."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import polars as pl
 
 from automl_elm.table.kinds import Typed
-from automl_elm.table.rows import Values, Words
+from automl_elm.table.rows import Values, Words, gaps_in
 from automl_elm.table.words import token_of
 
 _ID_NAME = re.compile(
@@ -36,9 +37,33 @@ def why_useless(typed: Typed) -> str | None:
 
 
 def _has_common_words(words: Words) -> bool:
-    rows = words.levels[words.codes[:_SAMPLE]]
-    tokens = [token for text in rows for token in set(map(token_of, text.split())) if token]
+    tokens = [token for text in words.levels[words.codes[:_SAMPLE]] for token in _tokens(text)]
     return len(set(tokens)) < len(tokens)
+
+
+def _tokens(text: str) -> set[str]:
+    return set(map(token_of, text.split())) - {""}
+
+
+def what_identifier_tells(values: Values) -> str | None:
+    """What reading it as text would give a model, although its cells do not recur."""
+    if isinstance(values, Words) and _share_words(values):
+        return "its common words"
+    n_gaps = int(gaps_in(values).sum())
+    # A stray blank is not worth an input that every caller must then send.
+    is_telling = min(n_gaps, len(values) - n_gaps) >= max(5, 0.01 * len(values))
+    return "whether it is blank" if is_telling else None
+
+
+def _share_words(words: Words) -> bool:
+    """As `brand item` does, but not `Order 1234`, whose only common word is everywhere."""
+    texts = [text for text in words.levels[words.codes[sample_rows(len(words))]] if text]
+    if sum(len(text.split()) for text in texts) <= 1.5 * len(texts):
+        return False
+    rows = list(map(_tokens, texts))
+    counts = Counter(token for row in rows for token in row)
+    common = {token for token, n in counts.items() if 3 <= n < 0.9 * len(rows)}
+    return 2 * sum(bool(row & common) for row in rows) > len(rows)
 
 
 def why_numbering(typed: Typed, lines: np.ndarray, is_unnamed_first: bool) -> str | None:

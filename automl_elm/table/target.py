@@ -80,12 +80,21 @@ def _are_classes(values: np.ndarray, column: Column, notify: Notify) -> bool:
     if len(np.unique(values[:1000])) > FEW_VALUES or (values != np.floor(values)).any():
         return False
     distinct, counts = np.unique(values, return_counts=True)
-    if len(distinct) <= FEW_VALUES and counts.min() == 1:
+    if len(distinct) > FEW_VALUES:
+        return False
+    if counts.min() == 1:
         notify(
             f"The target {column.name!r} counts as a number, since {distinct[counts.argmin()]:.0f} "
             "occurs only once. For classes, pass --task classification."
         )
-    return len(distinct) <= FEW_VALUES and counts.min() > 1
+        return False
+    # A count starts low and thins out at the top, which labels seldom do.
+    if len(distinct) > 3 and distinct[0] in (0, 1) and 2 * counts[-2:].sum() < counts.max():
+        notify(
+            f"The target {column.name!r} is read as {len(distinct)} classes. "
+            "If it is a count, pass --task regression."
+        )
+    return True
 
 
 def _word_classes(words: Words, column: Column, where: str, notify: Notify) -> Target:

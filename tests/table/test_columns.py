@@ -156,3 +156,33 @@ def test_inspect_shows_the_columns_even_if_the_target_will_not_do(tmp_path):
     result = run("inspect", save(tmp_path, {"x": AMOUNTS, "y": cycle("same")}))
     assert result.exit_code == 2
     assert "number" in result.stdout and "only one class" in result.stderr
+
+
+def blanked(cells, n_blank):
+    return [*cells[:-n_blank], *[""] * n_blank]
+
+
+@pytest.mark.parametrize(
+    ("cells", "kept_for"),
+    [
+        (blanked([f"u{i}" for i in SHUFFLED], 24), "whether it is blank"),
+        (blanked([f"a{i} b{i} c{i}" for i in SHUFFLED], 24), "whether it is blank"),
+        (blanked([f"u{i}" for i in SHUFFLED], 2), None),
+        ([f"brand{i % 12} item{i}" for i in SHUFFLED], "its common words"),
+        ([f"Order n{i}" for i in SHUFFLED], None),
+        ([f"a{i // 2} b{i}" for i in SHUFFLED], None),
+    ],
+)
+def test_an_identifier_is_kept_as_text_for_its_blanks_or_its_words(cells, kept_for, tmp_path):
+    path = save(tmp_path, with_target(x=cells))
+    dataset, notices = read(path)
+    assert kinds(dataset).get("x") == ("text" if kept_for else None)
+    assert (f"kept as text, for {kept_for}" if kept_for else "Dropped 'x' (identifier)") in notices
+    if kept_for:
+        assert json.loads(run("inspect", path, "--json").stdout)["columns"][0]["type"] == "text"
+
+
+def test_infinite_inputs_are_named_and_kept(tmp_path):
+    dataset, notices = read(save(tmp_path, with_target(x=[1.5, "inf", *AMOUNTS[3:], "-inf"])))
+    assert "'x' is infinite in 2 rows, first on line 3" in notices
+    assert dataset.values["x"][[1, -1]].tolist() == [np.inf, -np.inf]

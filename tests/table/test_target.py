@@ -96,3 +96,21 @@ def test_a_column_that_cannot_play_its_role_is_refused(options, message, tmp_pat
 def test_a_wild_number_is_named(last, is_named, tmp_path):
     _, notices = read(table(tmp_path, [*X[:0:-1], last]))
     assert ("'999999.0' (line 61), very far" in notices) == is_named
+
+
+@pytest.mark.parametrize(
+    ("first", "counts", "is_named"),
+    [
+        (0, [30, 16, 8, 4, 2], True),
+        (0, [56, 4], False),
+        (1, [54, 3, 3], False),
+        (0, [6] * 10, False),
+        (1, [4, 6, 10, 20, 20], False),
+    ],
+)
+def test_classes_that_look_like_a_count_get_a_notice(first, counts, is_named, tmp_path):
+    path = table(tmp_path, np.repeat(first + np.arange(len(counts)), counts))
+    dataset, notices = read(path)
+    assert len(dataset.classes) == len(counts)
+    assert ("pass --task regression" in notices) == is_named
+    assert "--task regression" not in read(path, task="classification")[1]
