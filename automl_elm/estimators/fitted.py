@@ -70,6 +70,8 @@ class Fitted:
                     f"The system is singular at C={self.recipe.C:g}. Lower C or the weights."
                 ) from error
             self._check_rounding(given)
+            if self.recipe.solver == "robust" and not self.n_classes:
+                self._warn_if_flat(rows)
 
     def add(self, given: Arrays) -> None:
         """More rows for a least-squares form. The scaling, the hidden layer and C stay."""
@@ -128,6 +130,20 @@ class Fitted:
             if self.n_classes:
                 exact, rounded = self.calibrator(exact), self.calibrator(rounded.astype(float))
             self._survives_rounding = bool(np.abs(exact - rounded).max() <= _SINGLE_TOLERANCE)
+
+    def _warn_if_flat(self, rows: Rows) -> None:
+        """Where most targets equal their median, which is 0 here, all others look like outliers."""
+        is_tied = np.average(rows.targets == 0, axis=0, weights=rows.weights) > 0.5
+        if not is_tied.any():
+            return
+        sample = rows.take(slice(None, None, len(rows) // 1000 + 1))
+        explained = np.abs(self.model.scores(sample.x)).mean(axis=0)
+        if (is_flat := is_tied & (explained < 0.05 * np.abs(rows.targets).mean(axis=0))).any():
+            message = (
+                f"Most targets are {self.centre[is_flat][0]:g}, so the robust loss takes the rest "
+                "for outliers and predicts about that for every row. ELMRegressor fits the mean."
+            )
+            warnings.warn(message, UserWarning, stacklevel=4)
 
     def _without_weightless(self, given: Arrays) -> Arrays:
         counts = given.weights > 0

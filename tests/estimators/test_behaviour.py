@@ -231,3 +231,14 @@ def test_a_stream_refuses_a_class_that_it_was_not_told_of():
     model = ELMClassifier().partial_fit(X, Y, classes=["oak", "elm"])
     with pytest.raises(InputError, match="not among"):
         model.partial_fit(X[:1], ["yew"])
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_robust_fit_that_takes_all_but_the_zeros_for_outliers_warns(recwarn):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(600, 3))
+    RobustELMRegressor(30, random_state=0).fit(x, np.maximum(x[:, 0] - 0.2, 0))
+    assert not [each for each in recwarn if each.category is UserWarning]
+    claims = random.gamma(2, 500, 600) * (random.random(600) < 0.15)
+    with pytest.warns(UserWarning, match="Most targets are 0"):
+        RobustELMRegressor(30, random_state=0).fit(x, claims)
