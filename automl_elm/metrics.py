@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -124,6 +124,21 @@ class Metric:
             notify(f"{self.name} has no value here: {why}.")
             return math.nan
         return self.score(answers)
+
+    def constant_score(self, answers: Answers) -> float:
+        """The best score that one and the same answer for all these rows can get."""
+        truth, weights = answers.truth, answers.weights
+        if self.task == "regression":
+            median = np.quantile(truth, 0.5, weights=weights, method="inverted_cdf")
+            guesses = {answers.mean(truth), float(median)}
+        else:
+            shares = answers.per_class(truth) / weights.sum()
+            alike = np.broadcast_to(shares, answers.probabilities.shape)
+            answers = replace(answers, probabilities=alike)
+            guesses = {int(shares.argmax())}
+            guesses |= set() if answers.positive is None else {answers.positive}
+        constants = (replace(answers, predicted=np.full(len(truth), guess)) for guess in guesses)
+        return min(map(self.score, constants), key=self.loss)
 
     def loss(self, score: float) -> float:
         """Lower is better and 0 is perfect. It is its own inverse."""

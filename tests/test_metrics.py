@@ -43,3 +43,22 @@ def test_number_metrics_are_scikit_learns_at_any_magnitude(unit):
 def test_a_metric_of_the_other_task_is_refused():
     with pytest.raises(InputError, match="not a metric for regression"):
         choose_metric("accuracy", "regression")
+
+
+@pytest.mark.parametrize(
+    ("name", "score"),
+    [
+        ("log_loss", -0.75 * np.log(0.75) - 0.25 * np.log(0.25)),
+        ("accuracy", 0.75),
+        ("balanced_accuracy", 0.5),
+        ("f1", 0.4),
+        ("roc_auc", 0.5),
+        ("rmse", np.sqrt(0.75 * 0.25)),
+        ("mae", 0.25),
+        ("r2", 0),
+    ],
+)
+def test_the_score_of_the_best_constant(name, score):
+    truth = np.array([0, 1, 1])
+    answers = Answers(truth, truth, np.array([6.0, 1, 1]), np.eye(2)[truth], positive=1)
+    assert METRICS[name].constant_score(answers) == pytest.approx(score)

@@ -37,6 +37,7 @@ def build_report(
         info=info,
         members=info.params.get("members"),
         metric=metric,
+        constant_score=metric.constant_score(answers),
         shown_scores=list(dict.fromkeys([metric.name, "accuracy" if info.classes else "r2"])),
         leaders=_leaders(ranked(records)),
         states=Counter(record.state for record in records),

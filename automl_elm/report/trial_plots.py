@@ -4,12 +4,12 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from automl_elm.metrics import Metric
+from automl_elm.metrics import METRICS, Metric
 from automl_elm.report.svg import PALETTE, Axis, Chart, figure
 from automl_elm.search.record import TrialRecord
 from automl_elm.search.space import FAMILIES
 
-_MOST_DOTS = 400
+_MOST_DOTS = 340
 _LONGEST_PAUSE_SECONDS = 5.0
 
 
@@ -24,8 +24,10 @@ def trial_plots(records: Sequence[TrialRecord], metric: Metric) -> Iterator[tupl
     if not trials:
         return
     clock = _clock(records)
-    accuracy = "accuracy" if metric.task == "classification" else "r2"
-    yield "progress", _progress(trials, clock, accuracy)
+    yield "progress", _progress(trials, clock, metric)
+    accuracy = METRICS["accuracy" if metric.task == "classification" else "r2"]
+    if accuracy != metric:
+        yield f"progress-{accuracy.name}", _progress(trials, clock, accuracy)
     trials = _thinned(trials)
     costs = [(r, max(r.metrics["fit_seconds"], 1e-3)) for r in trials]
     yield "cost", _against("What a trial costs", "seconds to fit and validate", costs, metric)
@@ -37,20 +39,19 @@ def trial_plots(records: Sequence[TrialRecord], metric: Metric) -> Iterator[tupl
         yield "effect-of-activation", _activations(activated, metric)
 
 
-def _progress(trials: list[TrialRecord], clock: dict[int, float], score: str) -> str:
-    end = max(clock.values())
-    title = "Accuracy" if score == "accuracy" else "R²"
+def _progress(trials: list[TrialRecord], clock: dict[int, float], metric: Metric) -> str:
+    end, score = max(clock.values()), metric.name
     chart = Chart(
-        f"{title} as the search went on",
+        f"{score} as the search went on",
         Axis.linear("seconds of search", [0, end]),
-        _score_axis(trials, score, higher_is_better=True),
+        _score_axis(trials, score, metric.higher_is_better),
     )
     colours = _colours(trials)
     for family, colour in colours.items():
         own = [r for r in trials if r.params["family"] == family]
         steps: list[tuple[float, float]] = []
         for moment, value in sorted((clock[r.number], r.metrics[score]) for r in own):
-            if not steps or value > steps[-1][1]:
+            if not steps or metric.loss(value) < metric.loss(steps[-1][1]):
                 steps += [(moment, steps[-1][1])] if steps else []
                 steps.append((moment, value))
         chart.line([*steps, (end, steps[-1][1])], colour)

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from automl_elm.errors import Notify
 from automl_elm.files import is_stream, write_beside_others
-from automl_elm.metrics import METRICS
+from automl_elm.metrics import METRICS, Answers
 from automl_elm.report.importance import column_importance
 from automl_elm.report.page import build_report
+from automl_elm.runtime.metadata import ModelInfo
 from automl_elm.runtime.model import Model
 from automl_elm.runtime.overlap import warn_of_flattery
 from automl_elm.search.loop import Search
@@ -23,6 +24,8 @@ from automl_elm.tuning.finishing import Finished
 from automl_elm.tuning.settings import Settings
 from automl_elm.tuning.summary import Summary, leaderboard
 from automl_elm.tuning.untracked import Untracked
+
+_SLIGHT_GAIN = 0.05  # of a constant's loss
 
 
 def publish(
@@ -39,6 +42,7 @@ def publish(
     info, model, metric = finished.info, Model(finished.content), search.standings.judge.metric
     assert info.score is not None and info.score_interval is not None
     records = [logged.record for logged in search.log.trials]
+    warn_of_guessing(info, finished.answers, notify)
     test_score = score_test(model, test, notify) if test else None
     low, high = info.score_interval
     scores = {"score": info.score, "score_low": low, "score_high": high}
@@ -86,6 +90,20 @@ def publish(
         model_version=version,
         leaderboard=leaderboard(records, metric.name),
     )
+
+
+def warn_of_guessing(info: ModelInfo, answers: Answers, notify: Notify) -> None:
+    """A wide interval alone is no cause: a heavy tail gives one to a good model too."""
+    assert info.score is not None and info.score_interval is not None
+    metric = METRICS[info.metric]
+    constant = metric.constant_score(answers)
+    bar, worst = metric.loss(constant), max(map(metric.loss, info.score_interval))
+    if worst >= bar and metric.loss(info.score) >= (1 - _SLIGHT_GAIN) * bar:
+        notify(
+            f"The winner is not clearly better than a constant guess: {metric.name} "
+            f"{info.score:.4g} against {constant:.4g}. "
+            "Check the target, and how `automl-elm inspect` reads the columns."
+        )
 
 
 def score_test(model: Model, test: LabelledRows, notify: Notify) -> float | None:

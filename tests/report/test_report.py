@@ -62,7 +62,7 @@ def report(model, dataset, records=None, **changes):
     [
         ("ab", {"confusion"}),
         ("abcdefghijklmn", {"confusion"}),
-        ("", {"residuals", "residual-spread"}),
+        ("", {"residuals", "residual-spread", "progress-r2"}),
     ],
 )
 def test_each_plot_is_in_the_page_and_an_image_of_its_own(labels, plots):
@@ -80,6 +80,21 @@ def test_the_leaderboard_has_the_best_trials_and_the_best_of_each_family():
     rows = re.findall(r'<tr><td class="number">(\d+)</td><td class="number">(\d+)</td>', page)
     assert rows == [(str(rank), str(12 - rank)) for rank in (*range(1, 11), 12)]
     assert "12 finished, 1 failed" in page
+
+
+def test_progress_follows_the_metric_of_the_search():
+    image = ElementTree.fromstring(report(*fitted())["plots/progress.svg"])
+    assert "mae (lower is better)" in "".join(image.itertext())
+    steps = image.find("{*}polyline").get("points").split()
+    heights = [float(point.split(",")[1]) for point in steps]
+    assert heights == sorted(heights) and heights[0] < heights[-1]
+
+
+def test_the_page_gives_the_score_of_a_constant():
+    model, dataset = fitted()
+    page = report(model, dataset)["report.html"].decode()
+    shown = float(re.search(r"A constant guess</dt><dd>([\d.]+)", page)[1])
+    assert shown == pytest.approx(np.abs(dataset.y - np.median(dataset.y)).mean(), rel=0.01)
 
 
 def test_a_blend_lists_its_members():
