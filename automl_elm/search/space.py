@@ -13,7 +13,7 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
 import automl_elm
-from automl_elm.errors import InputError, suggest
+from automl_elm.errors import InputError, Notify, suggest
 from automl_elm.learn.kernels import POWERS
 from automl_elm.learn.maps import ACTIVATIONS, MAPS
 from automl_elm.learn.methods import METHODS
@@ -24,6 +24,7 @@ from automl_elm.learn.targets import TRANSFORMS
 from automl_elm.search.problem import VIEWS
 from automl_elm.search.record import Params
 from automl_elm.search.samplers import SAMPLERS
+from automl_elm.search.spec import OUTSIDE_RECIPE
 
 FORMAT_VERSION = 1
 FAMILIES = ("elm", "kernel", "twin", "robust", "pruned")
@@ -37,6 +38,20 @@ _WORDS: dict[str, Iterable[str]] = {
     "metric": ("none", "diagonal", "full"),
     **FIELD_WORDS,
     "encoding": [*VIEWS, *(f"{a}+{b}" for at, a in enumerate(VIEWS) for b in VIEWS[at + 1 :])],
+}
+# The parameters that only some solvers read.
+_READ_BY = {
+    name: solvers
+    for solvers, names in {
+        ("grown",): "depth block sharpness",
+        ("robust",): "robust_loss",
+        ("twin",): "plane_loss rule push balance epsilon tau nu cap margin_mean margin_variance "
+        "smoothness fuzzy plane_nodes select_inputs",
+        ("twin", "robust"): "tol max_iter",
+        ("pruned",): "pool selection criterion",
+        ("pruned", "incremental"): "candidates target_error",
+    }.items()
+    for name in names.split()
 }
 
 Task = Literal["classification", "regression"]
@@ -138,18 +153,25 @@ def built_in_spaces() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
-def load_space(name: str, folder: Path = Path(), within: tuple[Path, ...] = ()) -> Space:
-    """A built-in space by its name, or a file."""
+def load_space(
+    name: str, notify: Notify = lambda _: None, folder: Path = Path(), within: tuple[Path, ...] = ()
+) -> Space:
+    """A built-in space by its name, or a file. Values that would have no effect get a notice."""
     path = built_in_spaces().get(name, folder / name)
     if not path.is_file():
         raise InputError(f"No search space or file {name!r}. {suggest(name, built_in_spaces())}")
     if path.resolve() in within:
         raise InputError(f"Search space {path} includes itself. Remove it from `include`.")
     file = _read(path)
-    included = [load_space(each, path.parent, (*within, path.resolve())) for each in file.include]
+    within = (*within, path.resolve())
+    included = [load_space(each, notify, path.parent, within) for each in file.include]
     entries = {name: entry for space in included for name, entry in space.entries.items()}
-    entries |= {key: _entry(each, f"{path}: models.{key}") for key, each in file.models.items()}
-    starts = [_start(each, entries, f"{path}: starts.{at}") for at, each in enumerate(file.starts)]
+    for key, each in file.models.items():
+        entries[key] = _entry(each, f"{path}: models.{key}", notify)
+    starts = [
+        _start(start, entries, f"{path}: starts.{at}", notify)
+        for at, start in enumerate(file.starts)
+    ]
     starts += [start for space in included for start in space.starts]
     for wanted in file.only or []:
         _known(wanted, entries, f"{path}: only")
@@ -160,8 +182,10 @@ def load_space(name: str, folder: Path = Path(), within: tuple[Path, ...] = ()) 
 
 def _read(path: Path) -> _File:
     try:
-        loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-        content = yaml.load(path.read_bytes(), loader) or {}
+        loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)(path.read_bytes())
+        root = loader.get_single_node()
+        _refuse_repeated_keys(root, path)
+        content = (root and loader.construct_document(root)) or {}
         version = content.get("format_version") if isinstance(content, dict) else None
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise InputError(f"{path} has format version {version}. Upgrade automl-elm to read it.")
@@ -170,6 +194,29 @@ def _read(path: Path) -> _File:
         raise InputError(f"Search space {path} cannot be read as YAML: {error}") from None
     except ValidationError as error:
         raise _explained(error, f"{path}:") from None
+
+
+def _refuse_repeated_keys(root: yaml.Node | None, path: Path) -> None:
+    """PyYAML keeps the last. Checked before `<<` is merged, whose keys may be overridden."""
+    waiting, seen = [root], set()
+    while waiting:
+        if (node := waiting.pop()) in seen:  # an alias
+            continue
+        seen.add(node)
+        if isinstance(node, yaml.SequenceNode):
+            waiting += node.value
+        elif isinstance(node, yaml.MappingNode):
+            names = set()
+            for key, value in node.value:
+                waiting.append(value)
+                if not isinstance(key, yaml.ScalarNode) or key.value == "<<":
+                    continue
+                if key.value in names:
+                    raise InputError(
+                        f"Search space {path}, line {key.start_mark.line + 1}: "
+                        f"{key.value!r} is given twice. Rename or remove one."
+                    )
+                names.add(key.value)
 
 
 def _explained(error: ValidationError, place: str) -> InputError:
@@ -185,16 +232,21 @@ def _known(word: Any, words: Iterable[str], place: str) -> str:
     return word
 
 
-def _entry(given: _Entry, place: str) -> Entry:
+def _entry(given: _Entry, place: str, notify: Notify) -> Entry:
     preset = PRESETS[_known(given.preset, PRESETS, f"{place}.preset")] if given.preset else None
     family = _known(given.family or (preset.family if preset else ""), FAMILIES, f"{place}.family")
     params = {
         name: _choices(name, choices, f"{place}.params.{name}")
         for name, choices in {**(preset.params if preset else {}), **given.params}.items()
     }
-    methods = [
-        METHODS[solver] for solver in typing.cast(list[str], params.get("solver", ["ridge"]))
-    ]
+    solvers = typing.cast(list[str], params.get("solver", ["ridge"]))
+    methods = [METHODS[solver] for solver in solvers]
+    for name in given.params:
+        if name in _READ_BY and set(solvers).isdisjoint(_READ_BY[name]):
+            notify(
+                f"Search space {place}.params.{name} has no effect: it needs "
+                f"`solver: {_READ_BY[name][0]}`. Set that, or remove it."
+            )
     _check_activations(params, place)
     for name, multiples in given.sweep.items():
         if not all(name in method.sweeps for method in methods):
@@ -252,6 +304,17 @@ def _value(name: str, given: Any, place: str) -> Any:
     return _known(value, _WORDS[name], place) if name in _WORDS else value
 
 
-def _start(given: dict[str, Any], entries: dict[str, Entry], place: str) -> Start:
+def _start(given: dict[str, Any], entries: dict[str, Entry], place: str, notify: Notify) -> Start:
     params = {k: _value(k, v, f"{place}.{k}") for k, v in given.items() if k != "model"}
-    return Start(_known(given.get("model", ""), entries, f"{place}.model"), params)
+    model = _known(given.get("model", ""), entries, f"{place}.model")
+    for name, value in params.items():
+        choices = entries[model].params.get(name, [getattr(Recipe, name, OUTSIDE_RECIPE.get(name))])
+        is_allowed = (
+            choices.low <= value <= choices.high if isinstance(choices, Range) else value in choices
+        )
+        if not is_allowed and name != "rows":  # any start may cap its rows
+            notify(
+                f"Search space {place}.{name}: {value!r} is not tried, since the params of "
+                f"{model!r} do not allow it. Add it there, or remove it."
+            )
+    return Start(model, params)

@@ -6,8 +6,9 @@ from automl_elm.search.space import FAMILIES, Range, built_in_spaces, load_space
 
 @pytest.mark.parametrize("name", built_in_spaces())
 def test_a_built_in_space_starts_inside_its_ranges(name):
-    space = load_space(name)
-    assert space.entries
+    notices = []
+    space = load_space(name, notices.append)
+    assert space.entries and not notices
     for start in space.starts:
         for key in start.params.keys() - {"rows"}:
             choices, value = space.entries[start.name].params[key], start.params[key]
@@ -48,9 +49,36 @@ def model(params):
         (model("params: {activation: laplace}"), "'laplace'"),
         (model("params: {solver: grown}, sweep: {C: [1]}"), "cannot sweep"),
         ("{include: [elm], starts: [{model: kernel}]}", "starts.0.model"),
+        ("models:\n  m: {family: elm}\n  m: {family: twin}", "line 3: 'm' is given twice"),
+        ("{include: [elm], starts: [{model: elm, L: 50, L: 60}]}", "'L' is given twice"),
+        ("models: &loop {mine: *loop}", "models.mine"),
     ],
 )
 def test_a_bad_space_is_refused_with_its_place(tmp_path, text, message):
     (tmp_path / "space.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
         load_space(str(tmp_path / "space.yaml"))
+
+
+def test_a_merged_key_may_be_overridden(tmp_path):
+    text = "models: {a: {family: elm, params: &p {L: 20, C: 2}}, b: {family: elm, params: "
+    (tmp_path / "space.yaml").write_text(text + "{<<: *p, L: 30}}}")
+    assert load_space(str(tmp_path / "space.yaml")).entries["b"].params == {"L": [30], "C": [2]}
+
+
+@pytest.mark.parametrize(
+    ("params", "start", "places"),
+    [
+        ("L: [20, 50]", "L: 777, activation: relu", ["starts.0.L", "starts.0.activation"]),
+        ("L: {low: 20, high: 50}", "L: 777", ["starts.0.L"]),
+        ("L: [20, 50]", "L: 50, rows: 100, activation: tanh, encoding: z", []),
+        ("depth: 2, robust_loss: huber", "", ["params.depth", "params.robust_loss"]),
+        ("solver: [ridge, grown], depth: 2", "", []),
+    ],
+)
+def test_a_value_without_effect_gets_a_notice(tmp_path, params, start, places):
+    text = model(f"params: {{{params}}}") + f"\nstarts: [{{model: mine, {start}}}]"
+    (tmp_path / "space.yaml").write_text(text)
+    notices = []
+    load_space(str(tmp_path / "space.yaml"), notices.append)
+    assert all(place in notice for place, notice in zip(places, notices, strict=True))
