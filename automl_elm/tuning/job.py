@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from automl_elm.encode.encoder import Encoder
-from automl_elm.metrics import choose_metric
+from automl_elm.metrics import choose_metric, metrics_for
 from automl_elm.search.judge import Judge
 from automl_elm.search.log import Logged
 from automl_elm.search.loop import Hooks, Search
@@ -43,9 +43,10 @@ def run(
 ) -> Summary:
     notify = observer.notify
     out = check_delivery(settings.out, [data, settings.test, settings.space])
-    space = setup.chosen_space(settings)
+    notices: list[str] = []  # held back, so that the first lines say what was chosen
+    space = setup.chosen_space(settings, notices.append)
+    options = replace(options, expects_number=settings.metric in metrics_for("regression"))
     with ExitStack() as stack:
-        notices: list[str] = []  # held back, so that the first lines say what was chosen
         room = Room(memory.table_bytes, memory.n_copies, out.parent)
         dataset, whole = read_table(data, options, room, settings.seed, stack, notices.append)
         metric = choose_metric(settings.metric, dataset.task)

@@ -25,11 +25,11 @@ from automl_elm.tuning.settings import Settings
 _FEW_SCORED = 5
 
 
-def chosen_space(settings: Settings) -> Space:
+def chosen_space(settings: Settings, notify: Notify) -> Space:
     for family in settings.families:
         if family not in FAMILIES:
             raise InputError(f"--family {family!r} is unknown. {suggest(family, FAMILIES)}")
-    space = load_space(str(settings.space))
+    space = load_space(str(settings.space), notify)
     space = space.where(lambda _, entry: entry.family in (settings.families or FAMILIES))
     if not settings.stored_rows:
         space = space.narrowed(lambda recipe: not stores_rows(recipe))
