@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from automl_elm.encode.categories import MAX_FLAGS, CategoryEncoder
+from automl_elm.encode.codes import Codes
 from automl_elm.encode.dates import DateEncoder
 from automl_elm.encode.numbers import NumberEncoder
 from automl_elm.encode.text import TextEncoder
@@ -54,10 +55,7 @@ class Encoder:
 
         words = {c: v for c in schema.columns if isinstance(v := rows.values[c.input], Words)}
         prose = {column: cells for column, cells in words.items() if column.kind == "text"}
-        texts = {
-            column.input: TextEncoder.fit(cells, max(8, _TEXT_BUDGET // len(prose)))
-            for column, cells in prose.items()
-        }
+        texts = _fit_texts({column.input: cells for column, cells in prose.items()})
         words = {column: cells for column, cells in words.items() if column not in prose}
         room = FLAG_BUDGET - len(with_gaps) - sum(text.width for text in texts.values())
         most = _flags_per_column([len(cells.levels) for cells in words.values()], room)
@@ -73,9 +71,10 @@ class Encoder:
         return replace(self, dates=dates)
 
     @property
-    def levels(self) -> list[int]:
-        """For each column of "codes", its number of codes, counting 0 for the unseen."""
-        return [category.n_codes for category in self.categories.values() if category.has_code]
+    def levels(self) -> list[Codes]:
+        """What the block "codes" holds, in order."""
+        levels = [Codes(each.n_codes) for each in self.categories.values() if each.has_code]
+        return levels + [text.codes for text in self.texts.values() if text.codes]
 
     def emit(self, graph: Graph) -> dict[str, Value]:
         """Declares the inputs. Each block is float64 [N, width]; empty ones are left out."""
@@ -93,7 +92,10 @@ class Encoder:
             one_hot, code = category.emit(inputs[name])
             flags.append(one_hot)
             codes += [code] * category.has_code
-        flags += [text.emit(inputs[name]) for name, text in self.texts.items()]
+        for name, text in self.texts.items():
+            counts, rarest = text.emit(inputs[name])
+            flags.append(counts)
+            codes += [rarest] * bool(text.codes)
         others = {"flags": flags, "codes": codes}
         return blocks | {name: concat(parts) for name, parts in others.items() if parts}
 
@@ -117,6 +119,15 @@ class Encoder:
                     matrices[name] = np.empty((rows.n_rows, part.shape[1]), np.float32)
                 matrices[name][i * size : (i + 1) * size] = part
         return matrices
+
+
+def _fit_texts(columns: dict[str, Words]) -> dict[str, TextEncoder]:
+    """Short texts go first, and leave to the others what they do not need of their share."""
+    texts, room = dict[str, TextEncoder](), _TEXT_BUDGET
+    for name in sorted(columns, key=lambda name: max(map(len, columns[name].levels[:100]))):
+        texts[name] = TextEncoder.fit(columns[name], max(8, room // (len(columns) - len(texts))))
+        room -= texts[name].n_counted
+    return texts
 
 
 def _side_by_side(columns: list[Value]) -> Value:

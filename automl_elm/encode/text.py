@@ -1,11 +1,12 @@
-"""Short free text as counts of its most common words."""
+"""Short free text as counts of the commonest words, and as codes of a cell's rarest words."""
 
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
-from automl_elm.encode.strings import append, look_up, with_spaces
+from automl_elm.encode.codes import Codes
+from automl_elm.encode.strings import append, look_up, matches, with_spaces
 from automl_elm.graph import Value, concat
 from automl_elm.table.rows import Words
 from automl_elm.table.words import STRINGIFIED_GAPS, letter_cases, token_of
@@ -14,13 +15,19 @@ MAX_WORDS = 200  # of a cell
 _BREAKS = "\n\t\u00a0"  # ONNX Runtime splits at spaces only, so the graph turns these into spaces
 _MAX_BREAKS = 9  # of each kind; what follows them is not read
 _ENDINGS = ("", ".", ",", "!", "?", ":", ";", "\r")
+_GAP = rf"[\s\x{{a0}}]*|{'|'.join(STRINGIFIED_GAPS)}"
 _SAMPLE = 20_000
+_MOST_KNOWN = 10_000
+_CODES = 32  # for a cell
+_LEAST_ROWS = 5  # for a word to get a code: a rarer one teaches little, and may be someone's name
 
 
 @dataclass(frozen=True)
 class TextEncoder:
-    positions: dict[str, int]  # by spelling, from 1; 0 stands for every other word
-    width: int
+    positions: dict[str, int]  # by spelling, from 1 for the commonest; 0 stands for every other
+    n_counted: int
+    codes: Codes | None  # if more words are known than are counted
+    has_gaps: bool
 
     @classmethod
     def fit(cls, words: Words, max_width: int) -> "TextEncoder":
@@ -28,24 +35,39 @@ class TextEncoder:
         rows = [dict.fromkeys(_split(text)) for text in texts]
         tokens = {word: token_of(word) for word in dict.fromkeys(w for row in rows for w in row)}
         counts = Counter(t for row in rows for t in dict.fromkeys(map(tokens.__getitem__, row)))
-        common = [t for t, n in counts.most_common() if t and 1 < n < len(rows)][:max_width]
-        position_of = {token: i for i, token in enumerate(common, 1)}
+        recurring = [t for t, n in counts.most_common(_MOST_KNOWN) if t and 1 < n < len(rows)]
+        common = recurring[:max_width]
+        rare = [token for token in recurring[max_width:] if counts[token] >= _LEAST_ROWS]
+        position_of = {token: i for i, token in enumerate(common + rare, 1)}
         spellings = [case + end for t in common for case in letter_cases(t) for end in _ENDINGS]
+        spellings += [word for t in rare for word in (t, t.capitalize(), f"{t}.", f"{t},")]
         positions = {
             word: position_of[token_of(word)]
             for word in (*tokens, *spellings)
             if token_of(word) in position_of and word not in STRINGIFIED_GAPS
         }
-        return cls(positions or {" ": 0}, max(1, len(common)))
+        n_codes = min(_CODES, max(2, *map(len, rows)))
+        codes = Codes(len(position_of) + 1, n_codes, _LEAST_ROWS) if rare else None
+        return cls(positions or {" ": 0}, max(1, len(common)), codes, not all(rows))
 
-    def emit(self, text: Value) -> Value:
-        """The square roots of the counts, [N, width], so that most are 0 or 1."""
-        # The added row and word keep every axis from being empty, which ONNX Runtime refuses.
-        text = concat([text, text.like([""])], 0)
+    @property
+    def width(self) -> int:
+        return self.n_counted + self.has_gaps
+
+    def emit(self, text: Value) -> tuple[Value, Value]:
+        """[N, width]: square roots of the counts, so that most are 0 or 1, then a flag for a gap.
+
+        And the codes of the rarest words, filled up with 0.
+        """
+        gaps = [matches(text, _GAP).reshape(-1, 1).cast(np.float64)] * self.has_gaps
+        # The added row keeps every axis from being empty, and gives TopK enough to choose from.
+        n_codes = self.codes.width if self.codes else 1
+        text = concat([text, text.like([". " * n_codes])], 0)
         for sign in _BREAKS:
             text = with_spaces(text, sign, _MAX_BREAKS)
         words = append(text, " .").op("StringSplit", n_outputs=2, maxsplit=MAX_WORDS)
-        counts = look_up(words, self.positions).op(
+        positions = look_up(words, self.positions)
+        counts = positions.op(
             "TfIdfVectorizer",
             dtype=np.float32,
             mode="TF",
@@ -53,11 +75,15 @@ class TextEncoder:
             max_gram_length=1,
             max_skip_count=0,
             ngram_counts=[0],
-            ngram_indexes=list(range(self.width)),
-            pool_int64s=list(range(1, self.width + 1)),
+            ngram_indexes=list(range(self.n_counted)),
+            pool_int64s=list(range(1, self.n_counted + 1)),
         )
-        own_rows = counts.op("Slice", *map(counts.integers, ([0], [-1], [0])))
-        return own_rows.cast(np.float64).op("Sqrt")
+        rarest = positions.op("TopK", [n_codes], n_outputs=2, axis=1)
+        counts, rarest = (
+            each.op("Slice", *map(each.integers, ([0], [-1], [0]))).cast(np.float64)
+            for each in (counts, rarest)
+        )
+        return concat([counts.op("Sqrt"), *gaps]), rarest
 
 
 def _split(text: str) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from automl_elm.encode.codes import Codes
 from automl_elm.graph import Value
 from automl_elm.learn.recipe import Recipe
 
@@ -21,7 +22,7 @@ class Rows:
     targets: np.ndarray  # (n, K): standardised numbers, or classes as ±1; two classes take K = 1
     weights: np.ndarray | None = None  # (n,)
     labels: np.ndarray | None = None  # (n,) class positions; None for numbers
-    levels: tuple[int, ...] = ()  # the last columns of x are category codes below these counts
+    levels: tuple[Codes, ...] = ()  # what the last columns of x hold
 
     @classmethod
     def of_classes(

@@ -61,6 +61,7 @@ class Search:
         self.problem, self.plan = context.problem, context.plan
         self.finals = Finals(context, standings, budget)
         self.ending = ""  # why no more trials are started
+        self._has_ended = False  # a later `run` only makes the final fits of another winner
         self._tickets: dict[int, Ticket] = {}
         self._running: dict[Future[Any], _Running] = {}
         self._gained = (math.inf, 0, time.perf_counter())  # the loss, after how many trials, when
@@ -83,13 +84,22 @@ class Search:
             while len(self._running) < self.workers.count and self._start_something():
                 pass
             if not self._running:
+                self._has_ended = True
                 return
-            self._collect(wait(self._running, 0.05, FIRST_COMPLETED).done)
+            if done := wait(self._running, 0.05, FIRST_COMPLETED).done:
+                self._collect(done)
+                self._go_on_if_time_is_left()
             self.hooks.on_tick()
 
     def next_number(self) -> int:
         taken = {t.number for t in self.log.trials} | {r.number for r in self._running.values()}
         return next(number for number in itertools.count() if number not in taken)
+
+    def _go_on_if_time_is_left(self) -> None:
+        """Work that was under way may have taken far less time than was set aside for it."""
+        is_ample = self.ending == "time" and self._spare_seconds() > self.budget.trial_seconds
+        if is_ample and not self._has_ended:
+            self.ending = ""
 
     def _may_stop_late_work(self) -> bool:
         is_vital = any(running.task.is_vital for running in self._running.values())

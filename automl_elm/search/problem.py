@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from automl_elm.encode.codes import Codes
 from automl_elm.learn.job import Rows
 from automl_elm.learn.targets import Units, Warp
 from automl_elm.metrics import METRICS
@@ -17,7 +18,7 @@ VIEWS = ("z", "log", "rank")
 @dataclass(frozen=True)
 class Problem:
     blocks: Mapping[str, np.ndarray]  # float32, by the encoder's names
-    levels: tuple[int, ...]  # the number of codes in each column of the block `codes`
+    levels: tuple[Codes, ...]  # what the block `codes` holds
     y: np.ndarray  # class positions, or values
     n_classes: int  # 0 for numbers
     metric: str

@@ -10,6 +10,7 @@ from automl_elm.learn.methods import METHODS
 from automl_elm.search.plan import Fold, Plan
 from automl_elm.search.problem import Problem
 from automl_elm.search.space import Range, Space
+from automl_elm.table.rows import Rows, Words
 
 TIME_SHARE = 0.4  # of the time that reading leaves, for the passes over all rows
 JUDGED_SCORES = 100_000  # validation rows × outputs that choose a step
@@ -73,6 +74,16 @@ class Allowance:
         factors = sum(width**2 * (8 * width * FLOP + 100 * PASS) for width in widths)
         judging = sum(40 * n_scores * (4 * width * FLOP + 60 * PASS) for width in widths)
         return 0.1 + factors + judging + len(widths) * 8000 * k * 3000 * PASS
+
+
+def columns_that_outgrow(sample: Rows) -> list[str]:
+    """Levels that a sample holds once are about as common as those it lacks (Good and Turing)."""
+    names = []
+    for column in sample.schema.columns:
+        words = sample.values[column.input]
+        if column.kind == "category" and isinstance(words, Words):
+            names += [column.name] * bool(np.sum(words.counts == 1) > 0.05 * len(words))
+    return names
 
 
 def streamable(space: Space) -> Space:

@@ -102,6 +102,11 @@ def for_sample(
     notify: Notify,
 ) -> tuple[Context, Space, Streamer | None]:
     """The search as it must be for its winner to take all rows, and what then streams them."""
+    for column in planning.columns_that_outgrow(dataset):
+        notify(
+            f"The sample shows too few levels of {column!r}, and the model learns no others. "
+            "More --max-memory or fewer --jobs may give a much better model."
+        )
     if not (streamable := planning.streamable(space)).entries:
         notify("No model of this search can stream rows, so the winner keeps to the sample.")
         return context, space, None

@@ -120,10 +120,19 @@ def test_text_becomes_roots_of_word_counts():
     spell = str, str.upper, "{},".format, "({})".format, "{}\n".format, "\t{}".format
     texts = [" ".join(random.choice(spell)(word) for word in row) for row in rows]
     encoder = TextEncoder.fit(to_words(pl.Series(texts), "text"), 100)
-    [got] = through_graph(lambda x: [encoder.emit(x)], [*texts, "never seen"])
+    got, _ = through_graph(encoder.emit, [*texts, "never seen"])
     counts = [[Counter(row)[word] for word in vocabulary] for row in [*rows, []]]
     columns = [encoder.positions[word] - 1 for word in vocabulary if word.isascii()]
     np.testing.assert_allclose(got[:, columns] ** 2, np.array(counts)[:, [0, 1, 3]])
+    assert got[:, -1].tolist() == [not row for row in rows] + [False]
+
+
+def test_words_beyond_the_counted_ones_get_codes_unless_they_are_very_rare():
+    texts = ["box late"] * 20 + ["box torn"] * 6 + ["late wet"] * 5 + ["from Ada"] * 4
+    encoder = TextEncoder.fit(to_words(pl.Series(texts), "text"), 2)
+    _, codes = through_graph(encoder.emit, ["Wet box, torn. late", "box", "Ada", ""])
+    assert codes.tolist() == [[4, 3], [1, 0], [0, 0], [0, 0]]
+    assert encoder.codes == (5, 2, 5) and "Ada" not in encoder.positions
 
 
 def graph_seconds(texts, layouts, **column):

@@ -8,6 +8,7 @@ import pytest
 
 from automl_elm import tune
 from automl_elm.search import trial
+from automl_elm.search.loop import Search
 from automl_elm.search.workers import Workers
 from automl_elm.tracking import tags
 from tests.faults.searches import Watcher, checked_runs, graph_of, table
@@ -70,3 +71,13 @@ def test_no_trial_is_started_that_cannot_end_in_time(monkeypatch, n_rows, n_clas
     summary = tune(frame, time=4, jobs=1, track=False, out="model.onnx")
     assert max(predicted) < 4
     assert summary.score < np.log(n_classes)
+
+
+def test_the_search_goes_on_when_work_took_less_time_than_was_set_aside(monkeypatch):
+    spare = Search._spare_seconds
+
+    def none_during_the_first_trial(search):
+        return 0 if search._running and not search.standings.outcomes else spare(search)
+
+    monkeypatch.setattr(Search, "_spare_seconds", none_during_the_first_trial)
+    assert tune(table(), time=600, trials=3, jobs=2, blend=False).n_trials == 3

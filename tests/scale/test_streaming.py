@@ -12,7 +12,9 @@ from automl_elm import InputError, tune
 from automl_elm.search.workers import Workers
 from automl_elm.streaming import final
 from automl_elm.streaming.chunks import Held, sum_chunk
+from automl_elm.streaming.planning import columns_that_outgrow
 from automl_elm.table.block import Block
+from automl_elm.table.dataset import load_dataset
 from automl_elm.table.options import TableOptions
 from automl_elm.table.schema import Column
 from automl_elm.update_state import detach_state
@@ -133,3 +135,9 @@ def test_a_family_that_cannot_stream_keeps_to_the_sample_and_says_so(search):
     options = search | {"space": "default", "family": "twin", "trials": 1}
     summary = tune(table(n_classes=3), observer=watcher, **options)
     assert watcher.said("keeps to the sample") and summary.n_rows_fitted < summary.n_rows == N
+
+
+def test_a_column_with_more_levels_than_the_sample_shows_is_named():
+    shops, towns = (np.random.default_rng(0).integers(n, size=500) for n in (400, 50))
+    table = {"shop": [f"s{k}" for k in shops], "town": [f"t{k}" for k in towns], "y": shops / 7}
+    assert columns_that_outgrow(load_dataset(table)) == ["shop"]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from automl_elm.encode.codes import Codes
 from automl_elm.search.plan import make_plan
 from automl_elm.search.problem import VIEWS, Problem
 from automl_elm.search.proposer import Proposer
@@ -19,7 +20,9 @@ def problem_of(n_classes, n=150, signal=2.0, seed=0, metric=None):
     if n_classes:
         y = np.searchsorted(np.quantile(y, np.arange(1, n_classes) / n_classes), y)
     blocks = dict.fromkeys(VIEWS, x) | {"codes": random.integers(30, size=(n, 1)).astype("f4")}
-    return Problem(blocks, (30,), y, n_classes, metric or ("log_loss" if n_classes else "rmse"))
+    return Problem(
+        blocks, (Codes(30),), y, n_classes, metric or ("log_loss" if n_classes else "rmse")
+    )
 
 
 def context_of(problem, **roles):

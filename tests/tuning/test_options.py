@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import pandas as pd
 import pytest
 from sklearn.metrics import root_mean_squared_error
 
@@ -117,3 +118,16 @@ def test_a_size_limit_leaves_no_row_out(updatable):
 def test_a_class_with_few_held_out_rows_is_named():
     houses().assign(label=["rare"] * 3 + ["usual"] * 297).to_csv("houses.csv", index=False)
     assert "Few rows of 'rare' (3)" in invoke("tune", "houses.csv", "--trials", 1).stderr
+
+
+def test_rare_words_route_tickets():
+    random = np.random.default_rng(0)
+    queue = random.integers(3, size=1600)
+    filler, key = random.integers(280, size=(1600, 12)), 15 * queue + random.integers(15, size=1600)
+    texts = [
+        " ".join([*map("w{}".format, row), f"k{k}"]) for row, k in zip(filler, key, strict=True)
+    ]
+    table = pd.DataFrame({"body": texts, "queue": queue})
+    summary = tune(table[:1200], test=table[1200:], metric="accuracy", trials=2, family="elm")
+    assert summary.test_score > 0.85
+    assert len(summary.model.predict(table[:0])) == 0
