@@ -5,6 +5,7 @@ Finished tables are kept, so the benchmark can be stopped and started again.
 """
 
 import json
+import shutil
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from statistics import geometric_mean, mean
@@ -69,6 +70,7 @@ def main():
         "noise_fresh_over_chance": geometric_mean(run[3] / run[4] for run in noise),
     }
     save("intervals", results)
+    shutil.rmtree(CACHE / "intervals")  # or the next run would repeat this one's figures
 
 
 if __name__ == "__main__":

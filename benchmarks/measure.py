@@ -46,8 +46,14 @@ def run_measured(command, **options):
     return Measured(stdout, time.perf_counter() - started, peak)
 
 
-def save(name, results):
-    """Print the results and keep them in `results/<name>.json`."""
+def saved(name):
+    """The results so far, for a benchmark that can be run in pieces."""
+    path = RESULTS / f"{name}.json"
+    return json.loads(path.read_text()) if path.exists() else {}
+
+
+def save(name, results, show=True):
     text = json.dumps(results, indent=1) + "\n"
     (RESULTS / f"{name}.json").write_text(text)
-    print(text, end="")
+    if show:
+        print(text, end="")

@@ -1,7 +1,6 @@
 """Speed and memory of reading tables: python -m benchmarks.reading [read|scale|predict|start]..."""
 
 import compileall
-import json
 import sys
 import tempfile
 import time
@@ -10,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.measure import RESULTS, ROOT, run_measured, save
+from benchmarks.measure import ROOT, run_measured, save, saved
 
 COMMAND = str(Path(sys.executable).with_name("automl-elm"))
 READ_AND_ENCODE = """
@@ -137,8 +136,7 @@ def start(folder):
 
 
 def main(names):
-    path = RESULTS / "reading.json"
-    results = json.loads(path.read_text()) if path.exists() else {}
+    results = saved("reading")
     for part in (read, scale, predict, start):
         if part.__name__ in names or not names:
             with tempfile.TemporaryDirectory() as folder:

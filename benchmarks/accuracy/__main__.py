@@ -1,12 +1,10 @@
 """Test loss of automl-elm beside FLAML, AutoGluon and LightGBM: `python -m benchmarks.accuracy`."""
 
-import json
-
 import click
 
 from benchmarks.accuracy import report, runs
 from benchmarks.accuracy.tables import SUITES
-from benchmarks.measure import RESULTS
+from benchmarks.measure import RESULTS, save, saved
 
 
 @click.command()
@@ -16,18 +14,18 @@ from benchmarks.measure import RESULTS
 @click.option("--again", is_flag=True, help="Repeat runs that already have a result.")
 def main(suite, tables, contenders, again):
     """Make the runs that have no result yet, then print the table and draw the plot."""
-    path = RESULTS / f"accuracy-{suite}.json"
-    results = json.loads(path.read_text()) if path.exists() else {}
+    name = f"accuracy-{suite}"
+    results = saved(name)
     runs.prepare(tables or SUITES[suite])
     for table in tables or SUITES[suite]:
         for contender in contenders:
             if again or contender not in results.get(table, {}):
                 result = results.setdefault(table, {})[contender] = runs.run(contender, table)
                 click.echo(f"{table} {contender} {result}", err=True)
-                path.write_text(json.dumps(results, indent=1) + "\n")
+                save(name, results, show=False)
     click.echo(report.table(results))
     if not tables:
-        report.plot(results, path.with_suffix(".svg"))
+        report.plot(results, RESULTS / f"{name}.svg")
 
 
 if __name__ == "__main__":

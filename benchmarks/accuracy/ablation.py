@@ -14,10 +14,9 @@ import yaml
 from automl_elm.search.space import load_space
 from benchmarks.accuracy import report, runs
 from benchmarks.accuracy.tables import SUITES
-from benchmarks.measure import RESULTS
+from benchmarks.measure import save, saved
 
 TABLES = list(SUITES["development"])
-PATH = RESULTS / "ablation.json"
 
 
 def space_without(models=(), **fixed):
@@ -42,7 +41,7 @@ VARIANTS = {
 
 def main():
     runs.prepare(TABLES)
-    results = json.loads(PATH.read_text()) if PATH.exists() else {}
+    results = saved("ablation")
     for variant, (space, options) in VARIANTS.items():
         for table in TABLES:
             if variant not in results.setdefault(table, {}):
@@ -51,7 +50,7 @@ def main():
                     file.write_text(yaml.safe_dump(space))
                     loss = runs.run("elm-5", table, ["--space", file, *options])["loss"]
                 results[table][variant] = {"loss": loss}
-                PATH.write_text(json.dumps(results, indent=1) + "\n")
+                save("ablation", results, show=False)
     ratios = {variant: report.ratios(results, variant, "nothing") for variant in VARIANTS}
     rows = [[k, f"{geometric_mean(v):.3f}", f"{max(v):.2f}"] for k, v in ratios.items()]
     print(report.markdown(["Without", "Loss ratio", "Worst table"], rows[1:]))

@@ -1,6 +1,5 @@
 """What the algorithms' benchmarks share."""
 
-import contextlib
 import json
 import time
 
@@ -8,7 +7,7 @@ import pandas as pd
 
 from benchmarks.accuracy import runs
 from benchmarks.accuracy.tables import TABLES
-from benchmarks.measure import RESULTS, save
+from benchmarks.measure import save, saved
 
 
 class Results(dict):
@@ -16,13 +15,11 @@ class Results(dict):
 
     def __init__(self, name):
         self.name = f"algorithms-{name}"
-        path = RESULTS / f"{self.name}.json"
-        super().__init__(json.loads(path.read_text()) if path.exists() else {})
+        super().__init__(saved(self.name))
 
     def record(self, key, value):
         self[key] = value
-        with contextlib.redirect_stdout(None):  # only the new entry is shown
-            save(self.name, self)
+        save(self.name, self, show=False)
         print(key, json.dumps(value), flush=True)
 
 

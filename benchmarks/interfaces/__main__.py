@@ -13,7 +13,7 @@ import pandas as pd
 from benchmarks.accuracy.report import markdown
 from benchmarks.interfaces.calls import CALLS, scoring
 from benchmarks.interfaces.shapes import SHAPES, tables
-from benchmarks.measure import RESULTS, ROOT, run_measured, save, tree_megabytes
+from benchmarks.measure import ROOT, run_measured, save, saved, tree_megabytes
 from benchmarks.serving.servers import ENVIRONMENT, connect, serving
 
 COMMANDS = {
@@ -70,8 +70,7 @@ def cell(result):
 
 
 def main(shapes):
-    path = RESULTS / "interfaces.json"
-    results = json.loads(path.read_text()) if path.exists() else {}
+    results = saved("interfaces")
     for shape in shapes or SHAPES:
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             results[shape] = measure(shape)

@@ -8,7 +8,7 @@ import sys
 import tempfile
 
 import automl_elm
-from benchmarks.measure import CACHE, RESULTS, run_measured
+from benchmarks.measure import CACHE, run_measured, save, saved
 from benchmarks.scale import tables
 
 SECONDS = {"1m": 30, "10m": 120}
@@ -43,9 +43,8 @@ def measure(case):
 
 
 if __name__ == "__main__":
-    file = RESULTS / "scale-large.json"
-    results = json.loads(file.read_text()) if file.exists() else {}
+    results = saved("scale-large")
     for case in sys.argv[1:] or [f"{n}.{kind}" for n in SECONDS for kind in ("parquet", "csv")]:
         results[case] = measure(case)
         print(case, results[case])
-        file.write_text(json.dumps(results, indent=1) + "\n")
+        save("scale-large", results, show=False)

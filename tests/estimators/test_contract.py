@@ -74,6 +74,7 @@ def degenerate_tables(kind):
         yield "a constant target", x, np.full(24, 3.0)
 
 
+@pytest.mark.filterwarnings("ignore:Most targets are")
 @pytest.mark.parametrize(("name", "kind"), [case for case in CASES if case[1] != 4])
 def test_survives_degenerate_data(name, kind):
     for case, x, y in degenerate_tables(kind):
