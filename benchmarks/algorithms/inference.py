@@ -34,7 +34,7 @@ def rows_a_second(content, feeds, batch, threads):
         {name: values[start : start + batch] for name, values in feeds.items()}
         for start in range(0, N_ROWS, batch)
     ]
-    return round(N_ROWS / least_seconds(lambda: [session.run(None, each) for each in batches]))
+    return round(N_ROWS / least_seconds(lambda: [session.run(None, each) for each in batches], 15))
 
 
 def main():

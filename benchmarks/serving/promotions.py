@@ -17,7 +17,7 @@ STEPS = [("promote", "2"), ("promote", "3"), ("rollback",), ("promote", "3")]
 
 def promotions():
     expected = {}
-    for options in [], ["--family", "kernel"], ["--updatable", "--seed", 1]:
+    for options in ["--family", "elm"], ["--family", "kernel"], ["--updatable", "--seed", 1]:
         tuned = servers.tune_penguins("--trials", 2, *options)
         answer = Model(tuned["model_path"]).predict(pl.DataFrame([servers.PENGUIN]))
         expected[str(tuned["model_version"])] = answer.to_dicts()
