@@ -12,7 +12,8 @@ from automl_elm.metrics import Metric
 from automl_elm.search.budget import Budget
 from automl_elm.search.plan import make_plan
 from automl_elm.search.problem import Problem
-from automl_elm.search.space import FAMILIES, Space, load_space
+from automl_elm.search.space import FAMILIES, Space
+from automl_elm.search.space_file import load_space
 from automl_elm.search.trial import Context
 from automl_elm.search.workers import Pool
 from automl_elm.streaming import planning

@@ -6,7 +6,7 @@ import click
 
 from automl_elm.cli import main
 from automl_elm.learn.presets import PRESETS
-from automl_elm.search.space import built_in_spaces
+from automl_elm.search.space_file import built_in_spaces
 from tests.docs.pages import PAGES, ROOT, every_page
 
 

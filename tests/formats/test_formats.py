@@ -16,7 +16,7 @@ from polars.testing import assert_frame_equal
 import automl_elm
 from automl_elm import InputError
 from automl_elm.search.log import TrialLog
-from automl_elm.search.space import load_space
+from automl_elm.search.space_file import load_space
 from automl_elm.tracking.location import Store, trial_log_folder
 from automl_elm.update_state import detach_state
 from tests.faults.searches import Watcher, client, table

@@ -6,7 +6,8 @@ from automl_elm.encode.codes import Codes
 from automl_elm.search.plan import make_plan
 from automl_elm.search.problem import VIEWS, Problem
 from automl_elm.search.proposer import Proposer
-from automl_elm.search.space import Space, Start, load_space
+from automl_elm.search.space import Space, Start
+from automl_elm.search.space_file import load_space
 from automl_elm.search.trial import Context
 
 DEFAULT = load_space("default")

@@ -1,7 +1,8 @@
 import pytest
 
 from automl_elm.errors import InputError
-from automl_elm.search.space import FAMILIES, Range, built_in_spaces, load_space
+from automl_elm.search.space import FAMILIES, Range
+from automl_elm.search.space_file import built_in_spaces, load_space
 
 
 @pytest.mark.parametrize("name", built_in_spaces())
