@@ -1,6 +1,7 @@
 """What every preset promises."""
 
 import pickle
+import warnings
 from functools import cache
 
 import numpy as np
@@ -74,9 +75,9 @@ def degenerate_tables(kind):
         yield "a constant target", x, np.full(24, 3.0)
 
 
-@pytest.mark.filterwarnings("ignore:Most targets are")
 @pytest.mark.parametrize(("name", "kind"), [case for case in CASES if case[1] != 4])
 def test_survives_degenerate_data(name, kind):
+    warnings.filterwarnings("ignore", "Most targets are")  # as a robust fit rightly says
     for case, x, y in degenerate_tables(kind):
         model = unfitted(name, kind, **({} if name == "KELM" else {"n_hidden": 12})).fit(x, y)
         assert np.isfinite(outputs(model, np.r_[x, np.full_like(x[:1], -1e308)])).all(), case
