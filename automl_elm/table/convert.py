@@ -17,7 +17,6 @@ from automl_elm.table.words import TRUTHS, as_text, level_of
 
 _PLAIN_DATE = r"^[1-9]\d{3}-\d\d-\d\d([T ]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?Z?)?$"
 _HEAD = 20_000
-_FEW = 1_000  # so many cells take Python less time than Polars needs to plan its queries
 _NO_ROWS = np.zeros(0, np.int64)
 
 
@@ -132,10 +131,6 @@ def _fill_in(cells: pl.Series, plain: pl.Series, parse: Callable[[str], float | 
 
 def _factorize(cells: pl.Series) -> tuple[np.ndarray, list[str]]:
     """Each cell's position among the distinct cells, which are in order of appearance."""
-    if len(cells) <= _FEW:
-        seen: dict[str, int] = {}
-        positions_of = [seen.setdefault(cell, len(seen)) for cell in cells.to_list()]
-        return np.array(positions_of, np.int32), list(seen)
     distinct = cells.head(_HEAD).unique(maintain_order=True)  # as a rule, they are all there
     known = cells.cast(pl.Enum(distinct), strict=False).to_physical()
     codes = known.fill_null(0).to_numpy().astype(np.int32)
