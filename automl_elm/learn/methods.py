@@ -44,8 +44,15 @@ class Method:
     grows: bool = False
     sized_by_rows: bool = False  # every training row is a node; L only bounds one solve
     streams: bool = False  # a network whose output layer minimises squared errors or the log loss
+    own_params: tuple[str, ...] = ()  # recipe fields that most other solvers do not read
 
 
+_ITERATING = ("tol", "max_iter")
+_ADDING = ("candidates", "target_error")
+_PLANES = (
+    *("plane_loss", "rule", "push", "balance", "epsilon", "tau", "nu", "cap", "margin_mean"),
+    *("margin_variance", "smoothness", "fuzzy", "plane_nodes", "select_inputs"),
+)
 METHODS = {
     "ridge": Method(
         ridge_path, cost.ridge_cost, ("L", "C"), fold_paths=ridge_fold_paths, streams=True
@@ -56,11 +63,28 @@ METHODS = {
     "kernel": Method(
         kernel_path, cost.kernel_cost, ("C",), fold_paths=kernel_fold_paths, sized_by_rows=True
     ),
-    "grown": Method(grown_path, cost.grown_cost, class_scores="logits", grows=True, streams=True),
-    "twin": Method(twin_path, twin_cost, ("C",), class_scores="planes"),
-    "robust": Method(robust_path, robust_cost, ("C",)),
-    "pruned": Method(pruned_path, pruned_cost, ("L", "C"), streams=True),
-    "incremental": Method(incremental_path, incremental_cost, ("L",), streams=True),
+    "grown": Method(
+        grown_path,
+        cost.grown_cost,
+        class_scores="logits",
+        grows=True,
+        streams=True,
+        own_params=("depth", "block", "sharpness"),
+    ),
+    "twin": Method(
+        twin_path, twin_cost, ("C",), class_scores="planes", own_params=_PLANES + _ITERATING
+    ),
+    "robust": Method(robust_path, robust_cost, ("C",), own_params=("robust_loss", *_ITERATING)),
+    "pruned": Method(
+        pruned_path,
+        pruned_cost,
+        ("L", "C"),
+        streams=True,
+        own_params=("pool", "selection", "criterion", *_ADDING),
+    ),
+    "incremental": Method(
+        incremental_path, incremental_cost, ("L",), streams=True, own_params=_ADDING
+    ),
     "pseudo_inverse": Method(pseudo_inverse_path, pseudo_inverse_cost, ("L",)),
     "weighted": Method(weighted_path, cost.ridge_cost, ("L", "C"), ("classification",)),
     "projected": Method(projected_path, projected_cost, ("C",)),

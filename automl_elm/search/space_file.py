@@ -42,20 +42,6 @@ _WORDS: dict[str, Iterable[str]] = {
     **FIELD_WORDS,
     "encoding": [*VIEWS, *(f"{a}+{b}" for at, a in enumerate(VIEWS) for b in VIEWS[at + 1 :])],
 }
-# The parameters that only some solvers read.
-_READ_BY = {
-    name: solvers
-    for solvers, names in {
-        ("grown",): "depth block sharpness",
-        ("robust",): "robust_loss",
-        ("twin",): "plane_loss rule push balance epsilon tau nu cap margin_mean margin_variance "
-        "smoothness fuzzy plane_nodes select_inputs",
-        ("twin", "robust"): "tol max_iter",
-        ("pruned",): "pool selection criterion",
-        ("pruned", "incremental"): "candidates target_error",
-    }.items()
-    for name in names.split()
-}
 
 Task = Literal["classification", "regression"]
 
@@ -173,10 +159,11 @@ def _entry(given: _Entry, place: str, notify: Notify) -> Entry:
     solvers = typing.cast(list[str], params.get("solver", ["ridge"]))
     methods = [METHODS[solver] for solver in solvers]
     for name in given.params:
-        if name in _READ_BY and set(solvers).isdisjoint(_READ_BY[name]):
+        readers = [solver for solver, method in METHODS.items() if name in method.own_params]
+        if readers and set(solvers).isdisjoint(readers):
             notify(
                 f"Search space {place}.params.{name} has no effect: it needs "
-                f"`solver: {_READ_BY[name][0]}`. Set that, or remove it."
+                f"`solver: {readers[0]}`. Set that, or remove it."
             )
     _check_activations(params, place)
     for name, multiples in given.sweep.items():
