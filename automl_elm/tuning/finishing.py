@@ -24,7 +24,9 @@ from automl_elm.search.spec import Spec
 from automl_elm.search.standings import Standings
 from automl_elm.search.trial import Outcome
 from automl_elm.search.winner import COVERAGE, Member, Winner, recalibrated
+from automl_elm.streaming.reading import Whole
 from automl_elm.tuning.exporting import Exporter
+from automl_elm.tuning.setup import table_facts
 
 _VERSIONS = {
     "python": platform.python_version(),
@@ -52,13 +54,16 @@ def measure(exporter: Exporter, template: ModelInfo, outcome: Outcome) -> Footpr
     )
 
 
-def describe(exporter: Exporter, metric: str, name: str) -> ModelInfo:
+def describe(exporter: Exporter, metric: str, name: str, whole: Whole | None) -> ModelInfo:
     """What the metadata can say before there is a winner."""
+    provenance: dict[str, object] = {"model_name": name, "versions": _VERSIONS}
+    if whole:  # in place of the sample's, whose weights say nothing of the table's
+        provenance |= table_facts(exporter.dataset, whole) | {"weights_hash": None}
     return ModelInfo.describe(
         exporter.dataset,
         metric=metric,
         coverage=None if exporter.dataset.classes else COVERAGE,
-        provenance={"model_name": name, "versions": _VERSIONS},
+        provenance=provenance,
         update={"history": []} if exporter.context.updatable else None,
     )
 

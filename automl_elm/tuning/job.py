@@ -88,11 +88,7 @@ def run(
             )
         budget = setup.make_budget(settings, seconds, setup.share(context, workers, memory))
         exporter = Exporter(dataset, encoder, context)
-        template = describe(exporter, metric.name, name)
-        provenance = template.provenance | setup.provenance(dataset, whole)
-        if whole:  # the sample's weights say nothing of the table's
-            provenance["weights_hash"] = None
-        template = replace(template, provenance=provenance)
+        template = describe(exporter, metric.name, name, whole)
         may_blend = settings.blend and not settings.updatable
         standings = Standings(Judge.of(context.problem, context.plan), may_blend, settings.limit())
         resuming.repeat_outdated_trials(log, standings.judge, notify)

@@ -145,7 +145,7 @@ def make_budget(settings: Settings, seconds: float, bytes_a_trial: float) -> Bud
     )
 
 
-def provenance(dataset: Dataset, whole: Whole | None) -> dict[str, object]:
+def table_facts(dataset: Dataset, whole: Whole | None) -> dict[str, object]:
     data_hash = whole.spool.data_hash if whole else dataset.data_hash
     return {"data_hash": data_hash, "n_rows": (whole or dataset).n_rows}
 
@@ -156,7 +156,7 @@ def search_params(
     """For the parent run. A run's params cannot change, so none that --resume may change."""
     return {
         "data": dataset.name,
-        **provenance(dataset, whole),
+        **table_facts(dataset, whole),
         "n_rows_searched": dataset.n_rows,
         "n_columns": len(dataset.schema.columns),
         "target": dataset.target,
