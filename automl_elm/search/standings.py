@@ -66,7 +66,8 @@ class Standings:
             index, outcome.spec.name, loss, evidence, outcome.predictions, outcome.nested, size
         )
         for behind in ranked(list(self._candidates.values()))[_MOST_IN_THE_RUNNING:]:
-            self._retire(behind.index)
+            if len(behind.predictions):
+                self._retire(behind.index)
 
     def _retire(self, index: int) -> None:
         """With many classes, each trial's predictions run to tens of megabytes."""
