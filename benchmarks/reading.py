@@ -126,7 +126,6 @@ def start(folder):
     penguins = ROOT / "examples" / "penguins.csv"
     run_measured([COMMAND, "tune", penguins, "--trials", "8", "--out", "model.onnx"], cwd=folder)
     commands = {
-        "--help": ["--help"],
         "predict, 344 rows": ["predict", "model.onnx", penguins],
         "predict from the registry": ["predict", "models:/penguins-species@champion", penguins],
     }

@@ -25,6 +25,8 @@ COMMANDS = {
     "evaluate": "evaluate model.onnx new.csv",
     "update": "update online.onnx new.csv",
     "models compare": "models compare model new.csv",
+    "models promote": "models promote model",
+    "models rollback": "models rollback model",
 }
 
 

@@ -2,9 +2,11 @@
 
 import contextlib
 import json
+import math
 import tempfile
 from pathlib import Path
 
+import onnx
 import pandas as pd
 
 from benchmarks.accuracy import runs
@@ -28,6 +30,19 @@ print(1000 * sorted(timeit.repeat(lambda: model.predict(x[:1]), number=1, repeat
 """
 
 
+def float64_share(path):
+    """Of the weights in the graph's matrix products."""
+    graph = onnx.shape_inference.infer_shapes(onnx.load(path)).graph
+    tensors = {each.name: (each.data_type, math.prod(each.dims)) for each in graph.initializer}
+    for each in graph.value_info:  # an axis as long as the batch counts as 0
+        kind = each.type.tensor_type
+        tensors[each.name] = kind.elem_type, math.prod(axis.dim_value for axis in kind.shape.dim)
+    products = (node for node in graph.node if node.op_type == "MatMul")
+    weights = [tensors[name] for node in products for name in node.input]
+    doubles = sum(size for kind, size in weights if kind == onnx.TensorProto.DOUBLE)
+    return round(doubles / sum(size for _, size in weights), 2)
+
+
 def measure(name):
     source, train = TABLES[name], runs.DATA / f"{name}-train.csv"
     peer = [runs.PEER_PYTHON, "-c", FLAML, train, source.target_name, source.task]
@@ -39,6 +54,7 @@ def measure(name):
         results[winner] = calls.bare(rows, path) | {
             "family": summary["family"],
             "python_row_ms": calls.load(rows, path)["row_ms"],
+            "float64_share": float64_share(path),
             "kilobytes": Path(path).stat().st_size // 1000,
         }
     return results
