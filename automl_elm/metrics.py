@@ -21,7 +21,7 @@ class Answers:
     probabilities: np.ndarray  # (n, K); unused for numbers
     positive: int | None = None  # the class that F1 is about; None averages over classes
 
-    def take(self, rows: np.ndarray) -> "Answers":
+    def take(self, rows: np.ndarray) -> Answers:
         parts = self.truth, self.predicted, self.weights, self.probabilities
         truth, predicted, weights, probabilities = (part[rows] for part in parts)
         return Answers(truth, predicted, weights, probabilities, self.positive)

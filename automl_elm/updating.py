@@ -124,7 +124,7 @@ def _folded(
         answers = Model(content).run(rows.feeds(slice(CHUNK_ROWS)))
         if all(np.isfinite(v).all() for v in answers.values() if v.dtype != object):
             return content
-    except (FloatingPointError, np.linalg.LinAlgError):
+    except FloatingPointError, np.linalg.LinAlgError:
         pass
     raise InputError(
         f"{origin} holds targets or weights so far from those of training that the model "

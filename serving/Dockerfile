@@ -1,5 +1,5 @@
 # From the project's folder: docker build -f serving/Dockerfile -t automl-elm-serve .
-FROM python:3.12-slim
+FROM python:3.14-slim
 
 COPY serving/requirements.txt /source/
 RUN pip install --no-cache-dir -r /source/requirements.txt

@@ -57,7 +57,7 @@ def command(model: str, data: str, as_json: bool, **reading: Any) -> None:
         say(f"... and {len(drift) - _SHOWN_COLUMNS:,} more columns; --json lists all.")
 
 
-def _drift_row(drift: "Drift") -> tuple[str, ...]:
+def _drift_row(drift: Drift) -> tuple[str, ...]:
     examples = ", ".join(repr(text[:30]) for text in drift.unseen_examples)
     unseen = f"{drift.unseen:.1%} of rows: {examples}" if drift.unseen else ""
     gaps = f"{drift.gaps:.1%}", f"{drift.gaps_in_training:.1%}"

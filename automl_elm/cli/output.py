@@ -34,7 +34,7 @@ def say_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     lines = [[_cell(value) for value in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
-        say("  ".join(map(str.ljust, line, widths)).rstrip())
+        say("  ".join(map(str.ljust, line, widths, strict=False)).rstrip())
 
 
 def number(value: float) -> str:

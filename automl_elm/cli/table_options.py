@@ -1,13 +1,12 @@
 """The options that describe a table. Their names are the fields of `TableOptions`."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from automl_elm.table.options import DATE_ORDERS, DECIMALS, KINDS, TASKS
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 FILE = click.Path(readable=False, allow_dash=True)  # so that shells complete it; the jobs check it
 
 
@@ -50,7 +49,9 @@ _COLUMNS = (
 )
 
 
-def _applying(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def _applying[Command: Callable[..., Any]](
+    *options: Callable[[Any], Any],
+) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)

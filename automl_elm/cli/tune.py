@@ -120,7 +120,7 @@ def command(data: str, as_json: bool, **options: Any) -> None:
         _say_summary(summary, data)
 
 
-def _say_summary(summary: "Summary", data: str) -> None:
+def _say_summary(summary: Summary, data: str) -> None:
     say(f"{summary.n_trials} trials in {summary.seconds:.1f} s, {_ENDINGS[summary.ending]}.")
     say(f"The best of each family for {summary.target}, on {summary.validation}:\n")
     scores = dict.fromkeys(
@@ -154,7 +154,7 @@ def _say_summary(summary: "Summary", data: str) -> None:
     say(f"  automl-elm serve {model}\n  automl-elm ui")
 
 
-def _say_stages(summary: "Summary") -> None:
+def _say_stages(summary: Summary) -> None:
     say(
         f"Rows:    {summary.n_rows:,} read, {summary.n_rows_searched:,} in the search, "
         f"{summary.n_rows_fitted:,} in the final fit"

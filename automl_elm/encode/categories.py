@@ -28,7 +28,7 @@ class CategoryEncoder:
     unseen: float = 0.0  # the flag for code 0, where two levels share one
 
     @classmethod
-    def fit(cls, column: Column, words: Words, max_flags: int) -> "CategoryEncoder":
+    def fit(cls, column: Column, words: Words, max_flags: int) -> CategoryEncoder:
         order = np.argsort(-words.counts, kind="stable")
         if len(order) > MAX_FLAGS:
             # A level seen once teaches nothing, and may be someone's name. Its row stands for

@@ -24,7 +24,7 @@ class DateEncoder:
     cycles: tuple[str, ...]  # those that the training dates go round
 
     @classmethod
-    def fit(cls, column: Column, seconds: np.ndarray) -> "DateEncoder":
+    def fit(cls, column: Column, seconds: np.ndarray) -> DateEncoder:
         seconds = seconds[~np.isnan(seconds)]
         low, high = np.quantile(seconds, [0.01, 0.99])  # 9999-12-31 often stands for "never"
         span = min(high, low + 1000 * _YEAR) - low
@@ -40,7 +40,7 @@ class DateEncoder:
         cycles = tuple(cycle for cycle, is_useful in useful.items() if is_useful)
         return cls(column, seconds.min(), seconds.max(), cycles)
 
-    def running_on(self, earlier: np.ndarray) -> "DateEncoder":
+    def running_on(self, earlier: np.ndarray) -> DateEncoder:
         """With a trend that goes as far past the last date as that lies past the earlier ones."""
         known = np.nanmax(earlier, initial=self.first)
         return replace(self, last=self.last + (self.last - known))

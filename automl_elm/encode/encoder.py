@@ -34,7 +34,7 @@ class Encoder:
     texts: dict[str, TextEncoder]
 
     @classmethod
-    def fit(cls, rows: Rows) -> "Encoder":
+    def fit(cls, rows: Rows) -> Encoder:
         schema = rows.schema
         plain = [np.asarray(rows.values[c.input]) for c in schema.columns if c.is_number]
         seconds = {c: np.asarray(rows.values[c.input]) for c in schema.columns if c.kind == "date"}
@@ -62,7 +62,7 @@ class Encoder:
         categories = {c.input: CategoryEncoder.fit(c, cells, most) for c, cells in words.items()}
         return cls(schema, dates, numbers, with_gaps, categories, texts)
 
-    def running_on(self, rows: Rows, earlier: np.ndarray) -> "Encoder":
+    def running_on(self, rows: Rows, earlier: np.ndarray) -> Encoder:
         """Trends run as far into the future as validation, from the earlier rows, has tried."""
         dates = {
             name: date.running_on(np.asarray(rows.values[name])[earlier])

@@ -21,7 +21,7 @@ class Scale:
     spread: np.ndarray
 
     @classmethod
-    def fit(cls, ordered: np.ndarray) -> "Scale":
+    def fit(cls, ordered: np.ndarray) -> Scale:
         """`ordered` is (columns, rows), each sorted."""
         cut = max(int(WINSORISED * ordered.shape[1]), int(ordered.shape[1] >= 20))
         low, high = ordered[:, [cut]], ordered[:, [-1 - cut]]
@@ -48,7 +48,7 @@ class Ranks:
     rises: np.ndarray  # to the next knot; 0 at the last
 
     @classmethod
-    def fit(cls, ordered: np.ndarray) -> "Ranks":
+    def fit(cls, ordered: np.ndarray) -> Ranks:
         n_columns, n_rows = ordered.shape
         knots = np.full((n_columns, MAX_KNOTS), np.inf)
         ranks, rises, widths = np.zeros_like(knots), np.zeros_like(knots), np.ones_like(knots)
@@ -98,7 +98,7 @@ class NumberEncoder:
     rank: Ranks
 
     @classmethod
-    def fit(cls, columns: np.ndarray) -> "NumberEncoder":
+    def fit(cls, columns: np.ndarray) -> NumberEncoder:
         """`columns` is (columns, rows), with NaN for a gap."""
         ordered = np.sort(columns.clip(-_LARGEST, _LARGEST), axis=1)  # gaps go last
         present = np.count_nonzero(~np.isnan(ordered), axis=1)

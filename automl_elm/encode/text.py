@@ -30,7 +30,7 @@ class TextEncoder:
     has_gaps: bool
 
     @classmethod
-    def fit(cls, words: Words, max_width: int) -> "TextEncoder":
+    def fit(cls, words: Words, max_width: int) -> TextEncoder:
         texts = words.levels[words.codes[:: -(-len(words) // _SAMPLE)]]
         rows = [dict.fromkeys(_split(text)) for text in texts]
         tokens = {word: token_of(word) for word in dict.fromkeys(w for row in rows for w in row)}

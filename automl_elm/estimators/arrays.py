@@ -25,13 +25,13 @@ class Arrays:
     def __len__(self) -> int:
         return len(self.x)
 
-    def take(self, index: np.ndarray) -> "Arrays":
+    def take(self, index: np.ndarray) -> Arrays:
         return Arrays(self.x[index], self.y[index], self.weights[index])
 
-    def copy(self) -> "Arrays":
+    def copy(self) -> Arrays:
         return self.take(np.arange(len(self)))
 
-    def __add__(self, other: "Arrays") -> "Arrays":
+    def __add__(self, other: Arrays) -> Arrays:
         pairs = (self.x, other.x), (self.y, other.y), (self.weights, other.weights)
         return Arrays(*(np.concatenate(pair) for pair in pairs))
 
@@ -81,7 +81,7 @@ class Scaling:
     limit: float
 
     @classmethod
-    def of(cls, x: np.ndarray, order: np.ndarray, groups: np.ndarray | None) -> "Scaling":
+    def of(cls, x: np.ndarray, order: np.ndarray, groups: np.ndarray | None) -> Scaling:
         """To mean 0 and variance 1 on the leading rows of a shuffled `order`.
 
         Columns with one number in `groups` share a unit. Without groups, all are only centred.

@@ -20,7 +20,7 @@ class Scored:
     labels: np.ndarray
     weights: np.ndarray
 
-    def followed_by(self, newer: "Scored") -> "Scored":
+    def followed_by(self, newer: Scored) -> Scored:
         """The newest rows of each class, in a bounded number."""
         pairs = zip(vars(newer).values(), vars(self).values(), strict=True)
         scores, labels, weights = (np.concatenate(pair) for pair in pairs)

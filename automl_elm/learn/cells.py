@@ -21,7 +21,7 @@ class Router:
     walls: np.ndarray  # (sides, cells): 1 where the side bounds the cell
 
     @classmethod
-    def split(cls, x: np.ndarray, size: int) -> tuple["Router", list[np.ndarray]]:
+    def split(cls, x: np.ndarray, size: int) -> tuple[Router, list[np.ndarray]]:
         """The router, and for each cell the `size` rows in it or nearest to it."""
         normals: list[np.ndarray] = []
         offsets: list[float] = []

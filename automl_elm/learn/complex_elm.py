@@ -36,7 +36,7 @@ class ComplexNodes:
     def width(self) -> int:
         return 2 * len(self.offsets)
 
-    def take(self, nodes: np.ndarray | slice) -> "ComplexNodes":
+    def take(self, nodes: np.ndarray | slice) -> ComplexNodes:
         return ComplexNodes(self.weights[:, nodes], self.offsets[nodes])
 
     def fill(self, x: np.ndarray, out: np.ndarray) -> None:

@@ -22,21 +22,21 @@ class Gram:
     n_rows: float = 0
 
     @classmethod
-    def empty(cls, n_nodes: int, n_outputs: int) -> "Gram":
+    def empty(cls, n_nodes: int, n_outputs: int) -> Gram:
         return cls(np.zeros((n_nodes, n_nodes)), np.zeros((n_nodes, n_outputs)))
 
-    def include(self, other: "Gram") -> None:
+    def include(self, other: Gram) -> None:
         self.hh += other.hh
         self.ht += other.ht
         self.n_rows += other.n_rows
 
-    def __add__(self, other: "Gram") -> "Gram":
+    def __add__(self, other: Gram) -> Gram:
         return Gram(self.hh + other.hh, self.ht + other.ht, self.n_rows + other.n_rows)
 
-    def __sub__(self, other: "Gram") -> "Gram":
+    def __sub__(self, other: Gram) -> Gram:
         return Gram(self.hh - other.hh, self.ht - other.ht, self.n_rows - other.n_rows)
 
-    def take(self, columns: np.ndarray) -> "Gram":
+    def take(self, columns: np.ndarray) -> Gram:
         return Gram(self.hh[np.ix_(columns, columns)], self.ht[columns], self.n_rows)
 
     def outweighs_float32_rounding(self, ridge: float) -> bool:

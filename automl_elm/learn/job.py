@@ -27,7 +27,7 @@ class Rows:
     @classmethod
     def of_classes(
         cls, x: np.ndarray, labels: np.ndarray, n_classes: int, weights: np.ndarray | None = None
-    ) -> "Rows":
+    ) -> Rows:
         columns = np.arange(n_classes) if n_classes > 2 else np.array([1])
         signs = np.where(labels[:, None] == columns, x.dtype.type(1), x.dtype.type(-1))
         return cls(x, signs, weights, labels)
@@ -44,7 +44,7 @@ class Rows:
         weights = np.ones(len(self)) if self.weights is None else self.weights
         return weights.astype(self.x.dtype, copy=False)
 
-    def take(self, index: np.ndarray | slice) -> "Rows":
+    def take(self, index: np.ndarray | slice) -> Rows:
         weights, labels = (None if v is None else v[index] for v in (self.weights, self.labels))
         return Rows(self.x[index], self.targets[index], weights, labels, self.levels)
 
@@ -67,7 +67,7 @@ class Step:
     build: Callable[[], Predictor]  # still valid after the path has moved on
 
     @classmethod
-    def of(cls, point: Point, model: Predictor, job: "Job") -> "Step":
+    def of(cls, point: Point, model: Predictor, job: Job) -> Step:
         return cls(point, model.scores(job.held_out), lambda: model)
 
 
@@ -84,7 +84,7 @@ class Job:
     def values(self, name: str) -> Sequence[Any]:
         return self.sweep.get(name) or [getattr(self.recipe, name)]
 
-    def with_inputs(self, x: np.ndarray, held_out: np.ndarray) -> "Job":
+    def with_inputs(self, x: np.ndarray, held_out: np.ndarray) -> Job:
         return replace(self, rows=replace(self.rows, x=x, levels=()), held_out=held_out)
 
     def random(self, stream: int = 0) -> np.random.Generator:

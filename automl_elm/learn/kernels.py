@@ -47,7 +47,7 @@ class KernelNodes:
     def width(self) -> int:
         return len(self.centres)
 
-    def take(self, nodes: np.ndarray | slice) -> "KernelNodes":
+    def take(self, nodes: np.ndarray | slice) -> KernelNodes:
         rates = self.rates[nodes] if self.rates.ndim else self.rates
         return KernelNodes(self.centres[nodes], self.power, rates, self.floor, self.stores_rows)
 

@@ -23,7 +23,7 @@ class Nodes(Protocol):
     @property
     def stores_rows(self) -> bool: ...
 
-    def take(self, nodes: np.ndarray | slice) -> "Nodes": ...
+    def take(self, nodes: np.ndarray | slice) -> Nodes: ...
 
     def fill(self, x: np.ndarray, out: np.ndarray) -> None: ...
 
@@ -64,7 +64,7 @@ class AdditiveNodes:
     def width(self) -> int:
         return len(self.offsets)
 
-    def take(self, nodes: np.ndarray | slice) -> "AdditiveNodes":
+    def take(self, nodes: np.ndarray | slice) -> AdditiveNodes:
         return AdditiveNodes(self.weights[:, nodes], self.offsets[nodes], self.activation)
 
     def fill(self, x: np.ndarray, out: np.ndarray) -> None:
@@ -93,7 +93,7 @@ class Layer:
     def width(self) -> int:
         return self.n_leading + self.nodes.width
 
-    def prefix(self, n_nodes: int) -> "Layer":
+    def prefix(self, n_nodes: int) -> Layer:
         whitening = None if self.whitening is None else self.whitening[:n_nodes, :n_nodes]
         return replace(self, nodes=self.nodes.take(slice(n_nodes)), whitening=whitening)
 

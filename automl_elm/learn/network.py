@@ -18,7 +18,7 @@ class Network:
     beta: np.ndarray  # (layer.width, K)
 
     @classmethod
-    def of(cls, layer: Layer, beta: np.ndarray) -> "Network":
+    def of(cls, layer: Layer, beta: np.ndarray) -> Network:
         """The network on as many of the layer's nodes as `beta` weighs, whitening folded in."""
         layer = layer.prefix(len(beta) - layer.n_leading)
         if layer.whitening is not None:

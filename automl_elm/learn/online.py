@@ -40,7 +40,7 @@ class Sums:
     bias: bool
     whitening: np.ndarray | None = None  # as in `Layer`
 
-    def faded(self, kept: float) -> "Sums":
+    def faded(self, kept: float) -> Sums:
         """With the weight of every row so far multiplied by `kept`. The penalty stays."""
         gram = self.gram
         return replace(self, gram=Gram(gram.hh * kept, gram.ht * kept, gram.n_rows * kept))

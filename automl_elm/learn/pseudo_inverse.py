@@ -25,7 +25,7 @@ class Triangle:
     n_rows: int = 0
 
     @classmethod
-    def empty(cls, width: int, n_outputs: int) -> "Triangle":
+    def empty(cls, width: int, n_outputs: int) -> Triangle:
         return cls(np.empty((0, width + n_outputs)), n_outputs)
 
     def add(self, layer: Layer, rows: Rows, check: Callable[[], None] = lambda: None) -> None:

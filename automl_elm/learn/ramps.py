@@ -21,7 +21,7 @@ class RampNodes:
     stores_rows = False
 
     @classmethod
-    def ones(cls, n_nodes: int, depth: int, dtype: np.dtype) -> "RampNodes":
+    def ones(cls, n_nodes: int, depth: int, dtype: np.dtype) -> RampNodes:
         shape = n_nodes, depth
         return cls(np.zeros(shape, np.intp), np.zeros(shape, dtype), np.ones(shape, dtype))
 
@@ -33,21 +33,21 @@ class RampNodes:
     def depths(self) -> np.ndarray:
         return np.count_nonzero(self.slopes, axis=1)
 
-    def take(self, nodes: np.ndarray | slice) -> "RampNodes":
+    def take(self, nodes: np.ndarray | slice) -> RampNodes:
         return RampNodes(self.inputs[nodes], self.slopes[nodes], self.offsets[nodes])
 
-    def __add__(self, other: "RampNodes") -> "RampNodes":
+    def __add__(self, other: RampNodes) -> RampNodes:
         return RampNodes(
             np.vstack([self.inputs, other.inputs]),
             np.vstack([self.slopes, other.slopes]),
             np.vstack([self.offsets, other.offsets]),
         )
 
-    def flipped(self) -> "RampNodes":
+    def flipped(self) -> RampNodes:
         """For nodes of one factor: 1 − ramp."""
         return RampNodes(self.inputs, -self.slopes, 1 - self.offsets)
 
-    def times(self, ramps: "RampNodes") -> "RampNodes":
+    def times(self, ramps: RampNodes) -> RampNodes:
         """Each node with one more factor, in its first unused place."""
         free = np.arange(self.inputs.shape[1]) == self.depths[:, None]
         return RampNodes(

@@ -19,7 +19,7 @@ class Steps:
     ramps: RampNodes
 
     @classmethod
-    def of(cls, x: np.ndarray, n_steps: int) -> "Steps | None":
+    def of(cls, x: np.ndarray, n_steps: int) -> Steps | None:
         """None if no input has enough distinct values."""
         ascending = np.sort(x[:: len(x) // 2048 + 1].T, axis=1)
         varied = np.flatnonzero(np.count_nonzero(np.diff(ascending, axis=1), axis=1) > 1)

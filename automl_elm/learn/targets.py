@@ -15,7 +15,7 @@ class Units:
     spread: float
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Units":
+    def of(cls, values: np.ndarray) -> Units:
         largest = float(np.abs(values).max()) or 1.0  # squares of the values may overflow
         shrunk = values / largest
         return cls(float(shrunk.mean()) * largest, float(shrunk.std()) * largest or 1.0)
@@ -37,7 +37,7 @@ class Warp:
     limits: tuple[float, float] = (-np.inf, np.inf)  # keeps the way back from running away
 
     @classmethod
-    def of(cls, transform: str, y: np.ndarray, zero: float) -> "Warp":
+    def of(cls, transform: str, y: np.ndarray, zero: float) -> Warp:
         """`zero` is where the target's own 0 lies among the standardised values."""
         if transform == "none":
             return cls()

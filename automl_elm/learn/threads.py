@@ -10,10 +10,7 @@ from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from threading import Event
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from typing import Any
 
 _n_threads = ContextVar("n_threads", default=1)  # a new thread starts at 1, so nothing nests
 
@@ -55,14 +52,14 @@ def shares(n: int, least: int, most: int | None = None) -> list[slice]:
     return [slice(n * at // count, n * (at + 1) // count) for at in range(count)]
 
 
-def spread(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def spread[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     if min(_n_threads.get(), len(items)) < 2:
         return [function(item) for item in items]
     with ThreadPoolExecutor(_n_threads.get()) as pool:
         return list(pool.map(function, items))
 
 
-def spread_in_turn(
+def spread_in_turn[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], use: Callable[[Result], None]
 ) -> None:
     """Each thread waits for its turn to `use` its result, so that sums repeat exactly."""

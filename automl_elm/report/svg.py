@@ -73,7 +73,7 @@ class Axis:
     is_log: bool = False
 
     @classmethod
-    def linear(cls, title: str, values: Iterable[float]) -> "Axis":
+    def linear(cls, title: str, values: Iterable[float]) -> Axis:
         known = list(values)
         low, high = min(known), max(known)
         span = high - low
@@ -85,7 +85,7 @@ class Axis:
         return cls(title, low, high, {mark: figure(mark, digits + 1) for mark in marks})
 
     @classmethod
-    def logarithmic(cls, title: str, values: Iterable[float]) -> "Axis":
+    def logarithmic(cls, title: str, values: Iterable[float]) -> Axis:
         powers = [math.log10(value) for value in values]
         margin = max((max(powers) - min(powers)) / 20, 0.15 if len(set(powers)) > 1 else 0.5)
         low, high = min(powers) - margin, max(powers) + margin
@@ -96,7 +96,7 @@ class Axis:
         return cls(title, low, high, ticks, is_log=True)
 
     @classmethod
-    def named(cls, title: str, names: Sequence[str]) -> "Axis":
+    def named(cls, title: str, names: Sequence[str]) -> Axis:
         room = max(4, int(400 / LETTER_WIDTH / len(names)))
         ticks = {float(k): shortened(name, room) for k, name in enumerate(names)}
         return cls(title, -0.5, len(names) - 0.5, ticks)

@@ -40,7 +40,7 @@ class ModelInfo:
     update: dict[str, Any] | None = None
 
     @classmethod
-    def describe(cls, dataset: "Dataset", **rest: Any) -> "ModelInfo":
+    def describe(cls, dataset: Dataset, **rest: Any) -> ModelInfo:
         """`provenance` gains the data's hashes, number of rows and filter of rows."""
         origin = {
             "data_hash": dataset.data_hash,
@@ -72,7 +72,7 @@ class ModelInfo:
         return json.dumps(data, separators=(",", ":"), default=lambda number: number.tolist())
 
     @classmethod
-    def from_json(cls, text: str, origin: str = "The model") -> "ModelInfo":
+    def from_json(cls, text: str, origin: str = "The model") -> ModelInfo:
         try:
             data = json.loads(text)
             if (version := data["format_version"]) <= FORMAT_VERSION:

@@ -133,7 +133,7 @@ class Model:
 
     def predict_blocks(
         self, source: Any, options: TableOptions, notify: Notify, keep: Sequence[str] = ()
-    ) -> Iterator["pl.DataFrame"]:
+    ) -> Iterator[pl.DataFrame]:
         """The predictions in order, after the columns to `keep`, without holding the whole file."""
         from automl_elm.runtime.frames import as_polars
         from automl_elm.table.conform import read_rows

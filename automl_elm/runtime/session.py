@@ -3,11 +3,9 @@
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import onnxruntime
 
-Result = TypeVar("Result")
 _MOST_CHUNKS_AT_ONCE = 4  # each holds its own intermediate arrays
 
 
@@ -25,7 +23,7 @@ def open_session(content: bytes, threads: int = 0) -> onnxruntime.InferenceSessi
     return _Session(content, options, providers=["CPUExecutionProvider"])
 
 
-def over_chunks(
+def over_chunks[Result](
     run: Callable[[slice], Result], n_rows: int, size: int, threads: int = 0
 ) -> Iterator[Result]:
     """The result for each chunk of rows, in order.

@@ -37,7 +37,7 @@ class Footprint:
     def is_limited(self) -> bool:
         return self != Footprint()
 
-    def excess(self, limit: "Footprint") -> float:
+    def excess(self, limit: Footprint) -> float:
         """The worse of the two as a multiple of its limit. Up to 1 fits."""
         return max(self.bytes / limit.bytes, self.seconds / limit.seconds)
 

@@ -28,7 +28,7 @@ class Judge:
     may_shift: bool = True
 
     @classmethod
-    def of(cls, problem: Problem, plan: Plan) -> "Judge":
+    def of(cls, problem: Problem, plan: Plan) -> Judge:
         y, units = problem.y[plan.scored], None if problem.n_classes else problem.units
         return cls(
             units.standardise(y) if units else y,
@@ -41,7 +41,7 @@ class Judge:
             may_shift=not plan.looks_ahead,
         )
 
-    def take(self, rows: np.ndarray | slice) -> "Judge":
+    def take(self, rows: np.ndarray | slice) -> Judge:
         return replace(
             self, truth=self.truth[rows], weights=self.weights[rows], parts=self.parts[rows]
         )

@@ -61,11 +61,11 @@ class TrialLog:
         self.failure: OSError | None = None
 
     @classmethod
-    def unsaved(cls, header: dict[str, Any]) -> "TrialLog":
+    def unsaved(cls, header: dict[str, Any]) -> TrialLog:
         return cls(Path(os.devnull).open("wb", buffering=0), header, [])
 
     @classmethod
-    def create(cls, path: Path, header: dict[str, Any]) -> "TrialLog":
+    def create(cls, path: Path, header: dict[str, Any]) -> TrialLog:
         """Replaces an earlier log. A search that still writes to that one keeps its own file."""
         draft = path.with_name(f"{header['search_id']}.part")
         try:
@@ -83,7 +83,7 @@ class TrialLog:
         return log
 
     @classmethod
-    def reopen(cls, path: Path) -> "TrialLog | None":
+    def reopen(cls, path: Path) -> TrialLog | None:
         """None if there is no log."""
         if not path.exists():
             return None

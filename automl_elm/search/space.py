@@ -47,11 +47,11 @@ class Space:
     entries: dict[str, Entry]
     starts: tuple[Start, ...]
 
-    def where(self, keep: Callable[[str, Entry], bool]) -> "Space":
+    def where(self, keep: Callable[[str, Entry], bool]) -> Space:
         entries = {name: entry for name, entry in self.entries.items() if keep(name, entry)}
         return Space(entries, tuple(start for start in self.starts if start.name in entries))
 
-    def without(self, param: str) -> "Space":
+    def without(self, param: str) -> Space:
         """With a parameter left at its default in every entry."""
         entries = {
             name: replace(entry, params={k: v for k, v in entry.params.items() if k != param})
@@ -62,7 +62,7 @@ class Space:
     def fingerprint(self) -> str:
         return json.dumps(asdict(self), default=dict)
 
-    def narrowed(self, allows: Callable[[Recipe], bool]) -> "Space":
+    def narrowed(self, allows: Callable[[Recipe], bool]) -> Space:
         """Without the choices, and so perhaps the entries, that would break a rule for recipes."""
         entries = {}
         for name, entry in self.entries.items():

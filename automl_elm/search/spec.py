@@ -39,10 +39,10 @@ class Spec:
     def largest_size(self) -> int:
         return max(self.sweep.get("L", [self.recipe.L]))
 
-    def changed(self, **params: Any) -> "Spec":
+    def changed(self, **params: Any) -> Spec:
         return replace(self, params={**self.params, **params})
 
-    def at(self, point: Point) -> "Spec":
+    def at(self, point: Point) -> Spec:
         """The single model at one point of the sweep."""
         return Spec(self.name, {**self.params, **point})
 

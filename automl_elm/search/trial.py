@@ -65,7 +65,7 @@ class Outcome:
     head: Head | None = None
     model: Fitted | None = None  # from the folds: the final model, or a stand-in for a refit
 
-    def without_predictions(self) -> "Outcome":
+    def without_predictions(self) -> Outcome:
         return replace(self, predictions=np.empty(0), nested=np.empty(0), model=None)
 
 
@@ -112,7 +112,7 @@ def refit(context: Context, spec: Spec, deadline: float = math.inf) -> Fitted | 
         rows = (problem.rows(names, spec["target"], sample) for sample in samples)
         fit = fit_online if context.updatable else methods.fit
         return _combined([fit(spec.recipe, each, check) for each in rows], samples)
-    except (OutOfTime, MemoryError, np.linalg.LinAlgError):
+    except OutOfTime, MemoryError, np.linalg.LinAlgError:
         return None
 
 

@@ -53,7 +53,7 @@ class Winner:
     is_never_negative: bool = False
 
     @classmethod
-    def of(cls, members: list[Member], predictions: np.ndarray, context: Context) -> "Winner":
+    def of(cls, members: list[Member], predictions: np.ndarray, context: Context) -> Winner:
         """`predictions` are the members' mixed out-of-fold ones."""
         problem, judge = context.problem, Judge.of(context.problem, context.plan)
         if problem.n_classes:

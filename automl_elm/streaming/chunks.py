@@ -104,7 +104,7 @@ class PassSums:
     def n_rows(self) -> int:
         return int(self.free[0].gram.n_rows + self.held[0].gram.n_rows)
 
-    def add(self, other: "PassSums") -> None:
+    def add(self, other: PassSums) -> None:
         for ours, theirs in ((self.free, other.free), (self.held, other.held)):
             for at, slopes in enumerate(theirs):
                 ours[at] += slopes
@@ -119,7 +119,7 @@ def sum_chunk(reading: Reading, parts: list[Part], pickled: list[bytes], share: 
     for wanted in (~is_held, is_held):
         pieces = sliced(block.keep(wanted), reading.most_rows)
         sums = (_sum_block(reading, parts, piece, share, notices.append) for piece in pieces)
-        sides.append(reduce(lambda ours, theirs: list(map(add, ours, theirs)), sums))
+        sides.append(reduce(lambda ours, theirs: list(map(add, ours, theirs, strict=False)), sums))
     return PassSums(sides[0], sides[1], time.perf_counter() - started, notices)
 
 

@@ -70,11 +70,11 @@ class Slopes:
     gram_seconds: float = 0.0  # what G cost beyond the rest
 
     @classmethod
-    def empty(cls, output: OutputLayer) -> "Slopes":
+    def empty(cls, output: OutputLayer) -> Slopes:
         width, n_outputs = output.beta.shape
         return cls(Gram.empty(width, n_outputs), np.zeros((n_outputs, n_outputs)))
 
-    def __add__(self, other: "Slopes") -> "Slopes":
+    def __add__(self, other: Slopes) -> Slopes:
         return Slopes(
             self.gram + other.gram,
             self.between_classes + other.between_classes,

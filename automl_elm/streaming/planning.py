@@ -31,7 +31,7 @@ class PassCost:
     n_outputs: int
 
     @classmethod
-    def of(cls, problem: Problem, n_rows: int, n_columns: int) -> "PassCost":
+    def of(cls, problem: Problem, n_rows: int, n_columns: int) -> PassCost:
         n_inputs = sum(problem.blocks[name].shape[1] for name in problem.block_names("z"))
         return cls(n_rows, n_columns, n_inputs, problem.n_outputs)
 

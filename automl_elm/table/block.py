@@ -23,7 +23,7 @@ class Block:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def keep(self, wanted: np.ndarray) -> "Block":
+    def keep(self, wanted: np.ndarray) -> Block:
         if wanted.all():
             return self
         mask = pl.Series(wanted)
@@ -31,7 +31,7 @@ class Block:
         originals = tuple(cells.filter(mask) for cells in self.originals)
         return replace(self, columns=columns, lines=self.lines[wanted], originals=originals)
 
-    def as_given(self) -> "Block":
+    def as_given(self) -> Block:
         if not self.originals:
             return self
         return replace(self, columns=dict(zip(self.columns, self.originals, strict=True)))

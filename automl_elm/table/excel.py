@@ -75,8 +75,8 @@ def read_sheet(
     records = [(line, list(cells)) for line, cells in enumerate(head, 1)]
     layout = find_layout(records, origin, "row", options.header, expected, notify)
     start = layout.first_line - 1
-    exact = tuple(map(_exact, texts[start:], numbers[start:]))
-    named = dict(zip(layout.names, map(_marked, exact, proofs[start:]), strict=True))
+    exact = tuple(map(_exact, texts[start:], numbers[start:], strict=False))
+    named = dict(zip(layout.names, map(_marked, exact, proofs[start:], strict=False), strict=True))
     lines, originals = np.arange(start, texts.height) + 1, exact if with_originals else ()
     block = Block(
         origin, named, lines, "row", layout.has_header, is_sheet=True, originals=originals

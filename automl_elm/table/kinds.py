@@ -43,7 +43,7 @@ class Typed:
     strays: np.ndarray  # the rows that hold words among numbers or dates
     doubt: str | None = None  # a notice, where the cells could be read in another way
 
-    def keep(self, wanted: np.ndarray, kept: Block) -> "Typed":
+    def keep(self, wanted: np.ndarray, kept: Block) -> Typed:
         """`kept` holds the wanted rows. Words are read again, to lose the others' levels."""
         column = self.column
         if wanted.all():

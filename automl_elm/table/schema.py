@@ -55,7 +55,7 @@ class Schema:
         }
 
     @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> "Schema":
+    def from_dict(cls, data: Mapping[str, Any]) -> Schema:
         return cls(
             tuple(map(_column, data["columns"])),
             _column(data["target"]),

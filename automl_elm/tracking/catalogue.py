@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def opened_catalogue() -> Iterator["Catalogue"]:
+def opened_catalogue() -> Iterator[Catalogue]:
     store = Store.current()
     with explained(store):
         yield Catalogue(store)
@@ -87,7 +87,7 @@ class Catalogue:
             "search_link": self._search_link(version.run_id),
         }
 
-    def model(self, name: str, number: int) -> "Model":
+    def model(self, name: str, number: int) -> Model:
         return Version(name, number).open(self.content(name, number))
 
     def content(self, name: str, number: int) -> bytes:
@@ -154,5 +154,5 @@ def _parsed(text: str | None, parse: Callable[[Any], Any]) -> Any:
     """Tags can be edited in the UI, and versions can come from other tools."""
     try:
         return parse(text)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None

@@ -14,7 +14,7 @@ class Version(NamedTuple):
     name: str
     version: int
 
-    def open(self, content: bytes) -> "Model":
+    def open(self, content: bytes) -> Model:
         """This version's file as a model. If it is damaged, the message names the version."""
         from automl_elm.runtime.model import Model
 
@@ -24,7 +24,7 @@ class Version(NamedTuple):
             raise InputError(f"{self.name} version {self.version}: {error}") from error
 
 
-def load(model: str | os.PathLike[str]) -> "Model":
+def load(model: str | os.PathLike[str]) -> Model:
     """Open an .onnx file, or models:/NAME@ALIAS, models:/NAME/3 or models:/NAME/latest."""
     from automl_elm.runtime.model import Model
 

@@ -19,13 +19,13 @@ class Store:
     uri: str
 
     @classmethod
-    def current(cls) -> "Store":
+    def current(cls) -> Store:
         """The store named by MLFLOW_TRACKING_URI, or else ./mlflow.db."""
         store = cls(os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}mlflow.db")
         return cls.at(store.database.resolve()) if store.database else store
 
     @classmethod
-    def at(cls, database: Path) -> "Store":
+    def at(cls, database: Path) -> Store:
         return cls(_SQLITE + quote(database.as_posix(), safe="/:"))
 
     @property

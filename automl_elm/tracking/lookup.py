@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 from urllib.error import HTTPError, URLError
 from urllib.parse import urlencode
 from urllib.request import url2pathname, urlopen
@@ -19,7 +19,6 @@ from automl_elm.tracking import database
 from automl_elm.tracking.location import Store, cause
 from automl_elm.tracking.names import MODEL_FILE, no_such_model, no_such_version
 
-T = TypeVar("T")
 _TIMEOUT_SECONDS = 5
 
 
@@ -33,7 +32,7 @@ class NeedsMlflow(Exception):
     pass
 
 
-def ask(question: Callable[[Reader], T]) -> T:
+def ask[T](question: Callable[[Reader], T]) -> T:
     store = Store.current()
     obstacle = "only MLflow's client can read it"
     if store.is_plain:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _STATUS = {"finished": "FINISHED", "pruned": "KILLED", "stopped": "KILLED", "failed": "FAILED"}
 
 
-def trial_step(record: "TrialRecord") -> dict[str, Any]:
+def trial_step(record: TrialRecord) -> dict[str, Any]:
     """The arguments of `Recorder.log_trial`."""
     params = {key: str(value) for key, value in record.params.items()}
     penalty = record.params.get("C")

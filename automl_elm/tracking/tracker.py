@@ -75,7 +75,7 @@ class Tracker:
         """About how long opening the store and the work queued so far will still take."""
         return self._courier.backlog_seconds()
 
-    def log_trial(self, record: "TrialRecord") -> None:
+    def log_trial(self, record: TrialRecord) -> None:
         """Queue a child run. A trial number that the search has logged before is skipped."""
         self._courier.send(Task("log_trial", trial_step(record)))
 
@@ -102,7 +102,7 @@ class Tracker:
         steps = [(task.step, task.arguments) for task in tasks]
         try:
             unsent.keep(self._store, self._search, steps)
-        except (OSError, InputError):
+        except OSError, InputError:
             self._notify("Some MLflow records are missing. `--resume` fills them in.")
         else:
             model = "The model is not registered yet. " if "register" in dict(steps) else ""

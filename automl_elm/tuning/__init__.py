@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from automl_elm.tuning.summary import Summary
 
 
-def tune(data: Any, *, observer: Observer | None = None, **options: Any) -> "Summary":
+def tune(data: Any, *, observer: Observer | None = None, **options: Any) -> Summary:
     """Search for the best model of a table, export it as ONNX and register it in MLflow.
 
     `data` is a path, or a pandas, Polars or Arrow table. The options are those of the command,
@@ -33,7 +33,7 @@ def tune(data: Any, *, observer: Observer | None = None, **options: Any) -> "Sum
         return run(data, table_options, settings, workers, memory, observer or Observer())
 
 
-def _pool(settings: Settings, memory: Memory) -> "Workers | Cluster":
+def _pool(settings: Settings, memory: Memory) -> Workers | Cluster:
     if settings.scheduler is None:
         return Workers(memory.n_workers)
     from automl_elm.search.cluster import Cluster

@@ -46,7 +46,7 @@ class Memory:
     n_workers: int  # on this machine; none with a cluster
 
     @classmethod
-    def plan(cls, given: float, jobs: int | None, has_cluster: bool) -> "Memory":
+    def plan(cls, given: float, jobs: int | None, has_cluster: bool) -> Memory:
         """Without --jobs, as many workers as there are cores and memory for."""
         wanted = 0 if has_cluster else jobs or min(available_cores(), _MOST_WORKERS)
         fewest = wanted if jobs else min(wanted, 1)

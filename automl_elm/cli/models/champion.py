@@ -143,9 +143,7 @@ def _contender(name: str) -> str:
     return CHALLENGER
 
 
-def _comparer(
-    data: str, metric: str | None, reading: dict[str, Any]
-) -> Callable[..., "Comparison"]:
+def _comparer(data: str, metric: str | None, reading: dict[str, Any]) -> Callable[..., Comparison]:
     from automl_elm.table.options import TableOptions
     from automl_elm.tracking.comparison import compare
 
@@ -161,7 +159,7 @@ def _comparer(
     )
 
 
-def _say_comparison(comparison: "Comparison") -> None:
+def _say_comparison(comparison: Comparison) -> None:
     header = (
         "version",
         comparison.metric,
@@ -189,7 +187,7 @@ def _say_comparison(comparison: "Comparison") -> None:
     say_table(header, rows)
 
 
-def _say_change(change: "Change", as_json: bool) -> None:
+def _say_change(change: Change, as_json: bool) -> None:
     if as_json:
         say_json(asdict(change))
         return

@@ -23,7 +23,7 @@ class Pool:
         n_leading = self.layer.n_leading
         return np.r_[np.arange(n_leading), n_leading + nodes]
 
-    def take(self, nodes: np.ndarray) -> "Pool":
+    def take(self, nodes: np.ndarray) -> Pool:
         layer = replace(self.layer, nodes=self.layer.nodes.take(nodes))
         return replace(self, layer=layer, gram=self.gram.take(self.columns(nodes)))
 

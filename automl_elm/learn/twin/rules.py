@@ -24,7 +24,7 @@ class Planes:
     is_signed: bool
 
     @classmethod
-    def of(cls, layer: Layer, beta: np.ndarray, rule: str) -> "Planes":
+    def of(cls, layer: Layer, beta: np.ndarray, rule: str) -> Planes:
         is_distance, is_signed = RULES[rule]
         if is_distance:
             # Relative norms keep the scores' size from fold to fold, and a flat plane's finite.

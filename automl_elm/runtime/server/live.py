@@ -36,7 +36,7 @@ class Served:
             raise InputError(f"{self} answers with NaN or infinity. Export or copy it again.")
 
     @classmethod
-    def of_file(cls, path: Path) -> "Served":
+    def of_file(cls, path: Path) -> Served:
         model = Model(path, threads=1)
         name = path.stem.encode(errors="replace").decode()
         return cls(model, name, f"sha256:{hashlib.sha256(model.content).hexdigest()[:12]}")
