@@ -16,11 +16,11 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 _HOMES = {
     "InputError": "errors",
     "tune": "tuning",
-    "update": "updating",
-    "load": "tracking.loading",
+    "update": "updating.job",
+    "load": "registry.loading",
     "preset": "estimators",
     **{
-        f"{family}ELM{role}": "auto" if family == "Auto" else "estimators"
+        f"{family}ELM{role}": "estimators.auto" if family == "Auto" else "estimators"
         for family in ("", "Kernel", "Twin", "Robust", "Pruned", "Auto")
         for role in ("Classifier", "Regressor")
     },

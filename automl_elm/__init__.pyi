@@ -1,7 +1,5 @@
 """What type checkers and editors see of the names that are imported on first use."""
 
-from automl_elm.auto import AutoELMClassifier as AutoELMClassifier
-from automl_elm.auto import AutoELMRegressor as AutoELMRegressor
 from automl_elm.errors import InputError as InputError
 from automl_elm.estimators import ELMClassifier as ELMClassifier
 from automl_elm.estimators import ELMRegressor as ELMRegressor
@@ -14,8 +12,10 @@ from automl_elm.estimators import RobustELMRegressor as RobustELMRegressor
 from automl_elm.estimators import TwinELMClassifier as TwinELMClassifier
 from automl_elm.estimators import TwinELMRegressor as TwinELMRegressor
 from automl_elm.estimators import preset as preset
-from automl_elm.tracking.loading import load as load
+from automl_elm.estimators.auto import AutoELMClassifier as AutoELMClassifier
+from automl_elm.estimators.auto import AutoELMRegressor as AutoELMRegressor
+from automl_elm.registry.loading import load as load
 from automl_elm.tuning import tune as tune
-from automl_elm.updating import update as update
+from automl_elm.updating.job import update as update
 
 __version__: str

@@ -18,12 +18,12 @@ from sklearn.datasets import make_friedman1
 from sklearn.model_selection import cross_val_score
 from threadpoolctl import threadpool_limits
 
-from automl_elm.learn.maps import draw_layer
+from automl_elm.elm.layers.maps import draw_layer
 from automl_elm.search import trial
-from automl_elm.search.plan import make_plan
 from automl_elm.search.problem import Problem
 from automl_elm.search.record import TrialRecord
-from automl_elm.search.spec import Spec
+from automl_elm.search.space.spec import Spec
+from automl_elm.search.validation.plan import make_plan
 from automl_elm.tracking.tracker import Tracker
 from benchmarks.measure import run_measured, save
 

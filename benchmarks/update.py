@@ -16,11 +16,11 @@ import yaml
 from sklearn.datasets import make_friedman1
 
 import automl_elm
+from automl_elm.elm import methods
+from automl_elm.elm.job import Rows
+from automl_elm.elm.linalg.threads import every_core
+from automl_elm.elm.recipe import Recipe
 from automl_elm.encode.encoder import Encoder
-from automl_elm.learn import methods
-from automl_elm.learn.job import Rows
-from automl_elm.learn.recipe import Recipe
-from automl_elm.learn.threads import every_core
 from automl_elm.table.dataset import load_dataset
 from benchmarks.measure import save
 from benchmarks.serving.servers import automl_elm as command

@@ -7,8 +7,8 @@ from click.testing import CliRunner
 
 from automl_elm.cli import main
 from automl_elm.encode.encoder import Encoder
-from automl_elm.graph import Graph, concat
-from automl_elm.graph.serialize import serialize
+from automl_elm.onnx import Graph, concat
+from automl_elm.onnx.serialize import serialize
 from automl_elm.runtime.metadata import METADATA_KEY, ModelInfo
 
 PENGUINS = Path(__file__).parent.parent / "examples" / "penguins.csv"

@@ -39,7 +39,9 @@ def test_tune_runs_and_finds_its_spaces(tmp_path, tmp_path_factory, source):
     options = "--no-deps", "--no-index", "--no-build-isolation", "--target", site
     run(sys.executable, "-m", "pip", "install", *options, origin)
     outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
-    where = "from automl_elm.search.space_file import built_in_spaces as s; print(s()['default'])"
+    where = (
+        "from automl_elm.search.space.loading import built_in_spaces as s; print(s()['default'])"
+    )
     assert run(sys.executable, "-c", where, **outside).startswith(str(site))
     assert (site / "automl_elm" / "py.typed").exists()
     arguments = "tune", PENGUINS, "--trials", "1", "--jobs", "1", "--json"

@@ -13,14 +13,14 @@ def metrics(_context: click.Context, _option: click.Parameter, typed: str) -> li
 
 
 def families(_context: click.Context, _option: click.Parameter, typed: str) -> list[str]:
-    from automl_elm.search.space import FAMILIES
+    from automl_elm.search.space.definition import FAMILIES
 
     return _starting(FAMILIES, typed)
 
 
 def spaces(context: click.Context, option: click.Parameter, typed: str) -> list[Any]:
     """Built-in names, or else files: bash cannot offer both at once."""
-    from automl_elm.search.space_file import built_in_spaces
+    from automl_elm.search.space.loading import built_in_spaces
 
     names = _starting(built_in_spaces(), typed)
     return names or option.type.shell_complete(context, option, typed)

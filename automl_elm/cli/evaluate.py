@@ -31,12 +31,12 @@ def command(model: str, data: str, as_json: bool, **reading: Any) -> None:
       automl-elm evaluate model.onnx last-week.csv
       automl-elm evaluate models:/churn@champion last-week.csv --json
     """
-    from automl_elm.runtime.overlap import warn_of_flattery
-    from automl_elm.tracking.loading import load
+    from automl_elm.registry.loading import load
+    from automl_elm.runtime.overlap import warn_of_overlap
 
     loaded = load(model)
     info, result = loaded.info, loaded.evaluate(data, TableOptions(**reading), notify)
-    warn_of_flattery(result.trained_share, notify)
+    warn_of_overlap(result.trained_share, notify)
     if as_json:
         main = {"metric": info.metric, "score": result.metrics.get(info.metric)}
         say_json({"task": info.task, "target": info.target, **main, **asdict(result)})

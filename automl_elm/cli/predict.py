@@ -38,8 +38,8 @@ def command(model: str, data: str, out: Path | None, keep: tuple[str, ...], **re
       automl-elm predict model.onnx new.csv --keep customer_id
       automl-elm predict models:/churn@champion new.parquet --out scored.parquet
     """
-    from automl_elm.table.writing import write_csv, write_file
-    from automl_elm.tracking.loading import load
+    from automl_elm.registry.loading import load
+    from automl_elm.table.io.writing import write_csv, write_file
 
     frames = load(model).predict_blocks(data, TableOptions(**reading), notify, keep)
     if out is not None and str(out) != "-":

@@ -55,12 +55,12 @@ def command(
         )
     if not poll > 0:
         raise InputError("--poll must be a number of seconds.")
-    from automl_elm.runtime.server.access import KEY_VARIABLE, Access
-    from automl_elm.runtime.server.app import App, Limits
-    from automl_elm.runtime.server.live import Follower, Live, Served
-    from automl_elm.runtime.server.running import serve
-    from automl_elm.tracking.loading import fetch, resolve
-    from automl_elm.tracking.names import check_prefix, is_address
+    from automl_elm.registry.loading import fetch, resolve
+    from automl_elm.registry.names import check_prefix, is_address
+    from automl_elm.server.access import KEY_VARIABLE, Access
+    from automl_elm.server.app import App, Limits
+    from automl_elm.server.live import Follower, Live, Served
+    from automl_elm.server.running import serve
 
     access = Access(os.environ.get(KEY_VARIABLE), no_auth)
     with access.listen(host, port) as listener:

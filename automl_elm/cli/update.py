@@ -48,7 +48,7 @@ def command(
 
     if not Store.current().database:
         warm_up()
-    from automl_elm.updating import update
+    from automl_elm.updating.job import update
 
     done = update(model, data, forget=forget, out=out, name=name, notify=notify, **reading)
     if as_json:

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from automl_elm.encode.strings import look_up
-from automl_elm.graph import Value
-from automl_elm.table.rows import Words
-from automl_elm.table.schema import Column
-from automl_elm.table.words import (
+from automl_elm.onnx import Value
+from automl_elm.table.columns.words import (
     BOOLEANS,
     STRINGIFIED_GAPS,
     fold,
     letter_cases,
     number_aliases,
 )
+from automl_elm.table.rows import Words
+from automl_elm.table.schema import Column
 
 MAX_FLAGS = 32
 _LEVELS_WITH_CASES = 1_000  # the frequent ones are also known in other letter cases

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from automl_elm.encode.strings import append, leading_number, look_up, matches, split, with_spaces
-from automl_elm.graph import Value, concat
-from automl_elm.table import dates
-from automl_elm.table.dates import DAY, LAYOUTS
+from automl_elm.onnx import Value, concat
+from automl_elm.table.columns import dates
+from automl_elm.table.columns.dates import DAY, LAYOUTS
+from automl_elm.table.columns.words import GAP_WORDS, letter_cases
 from automl_elm.table.schema import Column
-from automl_elm.table.words import GAP_WORDS, letter_cases
 
 _YEAR = 365.2425 * DAY
 _TOKENS = 6  # a weekday, three of the date, the hour, and one that is always 0

@@ -10,8 +10,8 @@ from automl_elm.encode.codes import Codes
 from automl_elm.encode.dates import DateEncoder
 from automl_elm.encode.numbers import NumberEncoder
 from automl_elm.encode.text import TextEncoder
-from automl_elm.graph import Graph, Value, concat
-from automl_elm.graph.serialize import serialize
+from automl_elm.onnx import Graph, Value, concat
+from automl_elm.onnx.serialize import serialize
 from automl_elm.runtime.session import open_session, over_chunks
 from automl_elm.table.rows import Rows, Words
 from automl_elm.table.schema import Schema

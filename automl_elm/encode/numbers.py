@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from automl_elm.graph import Value
+from automl_elm.onnx import Value
 
 SOFT_LIMIT = 5.0
 WINSORISED = 0.01  # the share of rows at each end that cannot move a mean or a spread

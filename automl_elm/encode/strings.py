@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from automl_elm.graph import Value
+from automl_elm.onnx import Value
 
 
 def look_up(text: Value, table: Mapping[str, int], default: int = 0) -> Value:

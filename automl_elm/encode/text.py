@@ -7,9 +7,9 @@ import numpy as np
 
 from automl_elm.encode.codes import Codes
 from automl_elm.encode.strings import append, look_up, matches, with_spaces
-from automl_elm.graph import Value, concat
+from automl_elm.onnx import Value, concat
+from automl_elm.table.columns.words import STRINGIFIED_GAPS, letter_cases, token_of
 from automl_elm.table.rows import Words
-from automl_elm.table.words import STRINGIFIED_GAPS, letter_cases, token_of
 
 MAX_WORDS = 200  # of a cell
 _BREAKS = "\n\t\u00a0"  # ONNX Runtime splits at spaces only, so the graph turns these into spaces

@@ -1,4 +1,4 @@
-"""Scikit-learn estimators over `automl_elm.learn`. Each stands alone on raw arrays."""
+"""Scikit-learn estimators over `automl_elm.elm`. Each stands alone on raw arrays."""
 
 from automl_elm.estimators.families import (
     ELMClassifier,

@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from automl_elm.graph import Value
-from automl_elm.learn.job import blocks
-from automl_elm.learn.threads import shares, spread
+from automl_elm.elm.job import blocks
+from automl_elm.elm.linalg.threads import shares, spread
+from automl_elm.onnx import Value
 
 _MEASURED_ROWS = 10_000
 _FARTHEST = 1e6  # new inputs are clipped at so many times the reach of the training rows

@@ -11,13 +11,13 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from automl_elm.elm.recipe import Recipe
 from automl_elm.errors import InputError
 from automl_elm.estimators.arrays import Arrays
 from automl_elm.estimators.conversion import Convertible
 from automl_elm.estimators.fitted import Fitted, Request
 from automl_elm.estimators.least_squares import has_sums
-from automl_elm.graph import Value, concat
-from automl_elm.learn.recipe import Recipe
+from automl_elm.onnx import Value, concat
 
 WARM_UP_ROWS = 10_000  # `partial_fit` keeps so many rows before it fixes the scaling and the layer
 

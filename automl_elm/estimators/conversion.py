@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from automl_elm.errors import InputError
-from automl_elm.graph import Graph, Value
-from automl_elm.graph.builder import Node
+from automl_elm.onnx import Graph, Value
+from automl_elm.onnx.builder import Node
 
 
 class Convertible:
@@ -127,7 +127,7 @@ def _axes_as_attributes(nodes: list[Node], constants: dict[str, np.ndarray]) -> 
 def _replay(nodes: Iterable[Node], constants: dict[str, np.ndarray], container: Any) -> None:
     from onnx import TensorProto, numpy_helper
 
-    from automl_elm.graph.serialize import OPSETS, attributes_of
+    from automl_elm.onnx.serialize import OPSETS, attributes_of
 
     for name, values in constants.items():
         if values.dtype == object:  # the container would drop the content of a string tensor

@@ -10,14 +10,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from automl_elm.elm.layers.kernels import POWERS
+from automl_elm.elm.layers.maps import ACTIVATIONS
+from automl_elm.elm.recipe import Recipe
+from automl_elm.elm.settings import FIELD_WORDS, number_fault
+from automl_elm.elm.solvers.twin.bounds import BOUND_LOSSES
 from automl_elm.errors import InputError, suggest
 from automl_elm.estimators.base import Classifier, Estimator, Regressor
 from automl_elm.estimators.fitted import Request
-from automl_elm.learn.kernels import POWERS
-from automl_elm.learn.maps import ACTIVATIONS
-from automl_elm.learn.recipe import Recipe
-from automl_elm.learn.settings import FIELD_WORDS, number_fault
-from automl_elm.learn.twin.bounds import BOUND_LOSSES
 
 _MAPS = ("additive", "rbf", "nystrom", "reduced")
 _KERNEL_MAPS = ("nystrom", "reduced")

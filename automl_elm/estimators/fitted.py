@@ -8,22 +8,22 @@ import numpy as np
 import psutil
 from sklearn.exceptions import ConvergenceWarning
 
+from automl_elm.elm import methods
+from automl_elm.elm.cost import Shape
+from automl_elm.elm.heads.calibration import Calibrator
+from automl_elm.elm.job import Job, Predictor, Rows, blocks
+from automl_elm.elm.layers.kernels import POWERS
+from automl_elm.elm.layers.maps import total_spread
+from automl_elm.elm.linalg.threads import every_core, shares, spread
+from automl_elm.elm.network import Chain
+from automl_elm.elm.recipe import Recipe
+from automl_elm.elm.solvers.leave_one_out import kernel_leave_one_out
+from automl_elm.elm.solvers.twin.rules import Planes
 from automl_elm.errors import InputError
 from automl_elm.estimators import least_squares
 from automl_elm.estimators.arrays import Arrays, ScaledRows, Scaling, distinct_rows
 from automl_elm.estimators.held_out import Scored, sample_of, score_by_folds, scored
-from automl_elm.graph import Value
-from automl_elm.learn import methods
-from automl_elm.learn.calibration import Calibrator
-from automl_elm.learn.cost import Shape
-from automl_elm.learn.job import Job, Predictor, Rows, blocks
-from automl_elm.learn.kernels import POWERS
-from automl_elm.learn.leave_one_out import kernel_leave_one_out
-from automl_elm.learn.maps import total_spread
-from automl_elm.learn.network import Chain
-from automl_elm.learn.recipe import Recipe
-from automl_elm.learn.threads import every_core, shares, spread
-from automl_elm.learn.twin.rules import Planes
+from automl_elm.onnx import Value
 
 NO_WEIGHT = "Every row has a weight of zero. Give some rows a weight above zero."
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from automl_elm.learn import methods
-from automl_elm.learn.calibration import Calibrator, fit_calibrator
-from automl_elm.learn.job import Job, Predictor, Rows
-from automl_elm.learn.pruning.solver import pool_size
+from automl_elm.elm import methods
+from automl_elm.elm.heads.calibration import Calibrator, fit_calibrator
+from automl_elm.elm.job import Job, Predictor, Rows
+from automl_elm.elm.solvers.pruning.solver import pool_size
 
 SAMPLE_ROWS = 2000
 _N_FOLDS = 3

@@ -5,19 +5,19 @@ from typing import Protocol
 
 import numpy as np
 
+from automl_elm.elm.job import Job, Predictor, Rows
+from automl_elm.elm.layers.maps import Layer, draw_layer
+from automl_elm.elm.linalg.gram import Gram, accumulate
+from automl_elm.elm.linalg.threads import blas_threads
+from automl_elm.elm.network import Network
+from automl_elm.elm.recipe import Recipe
+from automl_elm.elm.solvers.leave_one_out import leave_one_out_errors, ridge_leave_one_out
+from automl_elm.elm.solvers.pseudo_inverse import Triangle
+from automl_elm.elm.solvers.ridge import solve_ridge, trusted_grams
+from automl_elm.elm.solvers.twin.bounds import mean_of_square_bounds
+from automl_elm.elm.solvers.twin.classes import sides_of_sums, solve_planes, split_by_class
+from automl_elm.elm.solvers.twin.rules import Planes
 from automl_elm.estimators.held_out import Scored, is_plenty, sample_of, scored
-from automl_elm.learn.gram import Gram, accumulate
-from automl_elm.learn.job import Job, Predictor, Rows
-from automl_elm.learn.leave_one_out import leave_one_out_errors, ridge_leave_one_out
-from automl_elm.learn.maps import Layer, draw_layer
-from automl_elm.learn.network import Network
-from automl_elm.learn.pseudo_inverse import Triangle
-from automl_elm.learn.recipe import Recipe
-from automl_elm.learn.ridge import solve_ridge, trusted_grams
-from automl_elm.learn.threads import blas_threads
-from automl_elm.learn.twin.bounds import mean_of_square_bounds
-from automl_elm.learn.twin.classes import sides_of_sums, solve_planes, split_by_class
-from automl_elm.learn.twin.rules import Planes
 
 AUTO_COSTS = np.logspace(-4, 6, 21).tolist()
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from automl_elm.elm.presets import find_preset
 from automl_elm.errors import InputError, suggest
 from automl_elm.estimators import families
-from automl_elm.learn.presets import find_preset
 from automl_elm.table.options import TASKS
 
 _ESTIMATORS: dict[str, tuple[Any, Any]] = {

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from automl_elm.metrics import METRICS, Metric
 from automl_elm.report.svg import PALETTE, Axis, Chart, figure
 from automl_elm.search.record import TrialRecord
-from automl_elm.search.space import FAMILIES
+from automl_elm.search.space.definition import FAMILIES
 
 _MOST_DOTS = 340
 _LONGEST_PAUSE_SECONDS = 5.0

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from automl_elm.table.columns.words import number_aliases
 from automl_elm.table.rows import Rows, Values, Words, gaps_in
 from automl_elm.table.schema import Column
-from automl_elm.table.words import number_aliases
 
 _BINS = 10
 _SAMPLE = 20_000

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from automl_elm.table.in_memory import is_pandas
+from automl_elm.table.io.in_memory import is_pandas
 
 Columns = Mapping[str, np.ndarray | pl.Series]
 

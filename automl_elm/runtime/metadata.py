@@ -9,7 +9,7 @@ import numpy as np
 from automl_elm.errors import InputError
 from automl_elm.runtime import overlap
 from automl_elm.runtime.drift import summarize
-from automl_elm.table.percent import scale_of
+from automl_elm.table.columns.percent import scale_of
 from automl_elm.table.rows import LabelledRows
 from automl_elm.table.schema import Schema
 

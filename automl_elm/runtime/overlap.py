@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from automl_elm.errors import Notify
+from automl_elm.table.columns.words import fold
 from automl_elm.table.rows import LabelledRows, Words, bits_of
-from automl_elm.table.words import fold
 
 _BITS = 8_192
 _SAMPLE = 900
@@ -39,7 +39,7 @@ def trained_share(filters: Sequence[dict[str, Any]], rows: LabelledRows) -> floa
     return min(total, 1.0)
 
 
-def warn_of_flattery(
+def warn_of_overlap(
     share: float, notify: Notify, who: str = "The model", which: str = "these rows"
 ) -> None:
     """`share` is that of the scored rows that were trained on."""

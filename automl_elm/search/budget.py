@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from automl_elm.learn.cells import OVERLAP
-from automl_elm.learn.cost import Cost
-from automl_elm.search.plan import Plan
+from automl_elm.elm.cost import Cost
+from automl_elm.elm.solvers.cells import OVERLAP
 from automl_elm.search.problem import Problem
-from automl_elm.search.spec import Spec
+from automl_elm.search.space.spec import Spec
+from automl_elm.search.validation.plan import Plan
 
 _TRIAL_SHARE = 0.22  # of the whole time, for one trial
 _FEWEST_ROWS = 200
@@ -63,7 +63,7 @@ class Budget:
 
     def cut_trial(self, spec: Spec, problem: Problem, plan: Plan, seconds: float) -> Spec:
         """The spec with as few nodes and rows given up as will make it fit, or the smallest."""
-        enough = _ENOUGH_NODES.get(spec.recipe.solver, 150)
+        enough = _ENOUGH_NODES.get(spec.param("solver"), 150)
         stops_itself = spec.method.grows and self.deadline is not None
         while True:
             if _most_rows(spec, problem) < min(spec["rows"], len(problem)):
@@ -75,7 +75,7 @@ class Budget:
                 return spec
             fewer_nodes = n_nodes > enough and not (stops_itself and fits_memory)
             if fits_memory and _is_mostly_metric(spec, problem, plan):
-                spec = spec.changed(metric_steps=int(spec.recipe.metric_steps * 0.8))
+                spec = spec.changed(metric_steps=int(spec.param("metric_steps") * 0.8))
             elif not fewer_nodes and n_rows > max(_FEWEST_ROWS, 3 * problem.n_classes):
                 spec = with_rows(spec, int(n_rows * 0.75))
             elif n_nodes > _FEWEST_NODES and (fewer_nodes or not spec.method.sized_by_rows):
@@ -96,20 +96,20 @@ class Budget:
 
 def _most_rows(spec: Spec, problem: Problem) -> int:
     """An exact kernel's file and latency grow with its cells, so they are few."""
-    most = int(_MOST_CELLS * spec.recipe.L / OVERLAP)
+    most = int(_MOST_CELLS * spec.size / OVERLAP)
     return min(most, len(problem)) if spec.method.sized_by_rows else len(problem)
 
 
 def _is_mostly_metric(spec: Spec, problem: Problem, plan: Plan) -> bool:
     """On a wide table, fewer rows would hardly save time."""
-    if spec.recipe.metric == "none" or spec.recipe.metric_steps < _FEWEST_STEPS:
+    if spec.param("metric") == "none" or spec.param("metric_steps") < _FEWEST_STEPS:
         return False
     rest = spec.changed(metric_steps=0).trial_cost(problem, plan)
     return 2 * rest.seconds < spec.trial_cost(problem, plan).seconds
 
 
 def _kind(spec: Spec) -> tuple[str, str]:
-    return spec.recipe.solver, spec.recipe.metric
+    return spec.param("solver"), spec.param("metric")
 
 
 def with_rows(spec: Spec, n_rows: int) -> Spec:

@@ -18,14 +18,14 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from automl_elm.elm.heads.calibration import Calibrator
+from automl_elm.elm.heads.targets import Line, Units, Warp
 from automl_elm.errors import InputError
-from automl_elm.learn.calibration import Calibrator
-from automl_elm.learn.targets import Line, Units, Warp
-from automl_elm.search.judge import Head
-from automl_elm.search.proposer import Ticket
 from automl_elm.search.record import TrialRecord
-from automl_elm.search.spec import Spec
+from automl_elm.search.space.proposer import Ticket
+from automl_elm.search.space.spec import Spec
 from automl_elm.search.trial import Outcome
+from automl_elm.search.validation.scorer import Head
 
 FORMAT_VERSION = 1
 _PREFIX = struct.Struct("<QI")

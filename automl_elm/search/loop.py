@@ -13,14 +13,14 @@ import numpy as np
 
 from automl_elm.search import trial
 from automl_elm.search.budget import Budget, with_nodes, with_rows
-from automl_elm.search.finals import Finals, Task
+from automl_elm.search.ensemble.leaderboard import Leaderboard
+from automl_elm.search.executors.processes import Pool, WorkerLost
 from automl_elm.search.footprint import Footprint
 from automl_elm.search.log import Logged, TrialLog
-from automl_elm.search.proposer import Proposer, Ticket
-from automl_elm.search.spec import Spec
-from automl_elm.search.standings import Standings
+from automl_elm.search.refits import Refits, Task
+from automl_elm.search.space.proposer import Proposer, Ticket
+from automl_elm.search.space.spec import Spec
 from automl_elm.search.trial import Context, Fitted, Limits, Outcome
-from automl_elm.search.workers import Pool, WorkerLost
 
 _GAIN = 0.002  # a smaller share of the loss does not count as an improvement
 _LUCK = 4  # nor does the log-likelihood that the best of some fifty equal trials gains by chance
@@ -50,16 +50,16 @@ class Search:
         self,
         context: Context,
         proposer: Proposer,
-        standings: Standings,
+        leaderboard: Leaderboard,
         budget: Budget,
         workers: Pool,
         log: TrialLog,
         hooks: Hooks,
     ) -> None:
-        self.context, self.proposer, self.standings = context, proposer, standings
+        self.context, self.proposer, self.leaderboard = context, proposer, leaderboard
         self.budget, self.workers, self.log, self.hooks = budget, workers, log, hooks
         self.problem, self.plan = context.problem, context.plan
-        self.finals = Finals(context, standings, budget)
+        self.refits = Refits(context, leaderboard, budget)
         self.ending = ""  # why no more trials are started
         self._has_ended = False  # a later `run` only makes the final fits of another winner
         self._tickets: dict[int, Ticket] = {}
@@ -70,13 +70,13 @@ class Search:
             hooks.on_trial(logged)
             if logged.index is not None:
                 self._tickets[logged.index] = logged.ticket
-                standings.add(logged.index, logged.outcome)
+                leaderboard.add(logged.index, logged.outcome)
 
     def run(self) -> None:
-        """Afterwards every member of the standings' winner has a model."""
+        """Afterwards every member of the leaderboard' winner has a model."""
         while True:
             if self.hooks.is_interrupted() and self.ending != "interrupted":
-                self.ending, self.finals.is_hurried = "interrupted", True
+                self.ending, self.refits.is_hurried = "interrupted", True
                 self._stop_workers()
             elif self._running and self._may_stop_late_work():
                 self.ending = self.ending or "time"
@@ -113,13 +113,13 @@ class Search:
         index = next(index for index in itertools.count() if index not in self._tickets)
         self.ending = self.ending or self._reason_to_end(index)
         if self.ending:
-            if task := self.finals.next_task(self.workers.count):
+            if task := self.refits.next_task(self.workers.count):
                 self._submit(task)
             return task is not None
         # Without a clock, trial k sees just the trials up to k − jobs, however they are timed.
         up_to = index - self.workers.count if self.budget.deadline is None else math.inf
         if up_to < math.inf and any(
-            at not in self.standings.outcomes for at in range(int(up_to) + 1)
+            at not in self.leaderboard.outcomes for at in range(int(up_to) + 1)
         ):
             return False
         if not self._start_trial(index, up_to):
@@ -134,20 +134,23 @@ class Search:
         has_waited = stale > max(
             self.budget.patience * self.budget.seconds, 0.5 * (then - self._began)
         )
-        has_tried = len(self.standings.outcomes) - n_then >= _TRIALS_WITHOUT_GAIN
+        has_tried = len(self.leaderboard.outcomes) - n_then >= _TRIALS_WITHOUT_GAIN
         is_past_starts = index > 0 and self._tickets[index - 1].start is None
         return "plateau" if has_waited and has_tried and is_past_starts else ""
 
     def _start_trial(self, index: int, up_to: float) -> bool:
-        budget, standings = self.budget, self.standings
-        spare, is_first = self._spare_seconds(), not self._running and not standings.table().choice
+        budget, leaderboard = self.budget, self.leaderboard
+        spare, is_first = (
+            self._spare_seconds(),
+            not self._running and not leaderboard.table().choice,
+        )
         if spare <= 0 and (not is_first or len(self._tickets) > 10):
             return False
         # Near the end a somewhat smaller trial is still worth running, but a tiny one is not.
         least_seconds = 0.02 if is_first else budget.trial_seconds / 2
         seconds = min(budget.trial_seconds, max(spare / (1 + _REFIT_SHARE), least_seconds))
         earlier = [self._tickets[at] for at in range(index)]
-        for ticket in self.proposer.proposals(index, earlier, standings.results(up_to)):
+        for ticket in self.proposer.proposals(index, earlier, leaderboard.results(up_to)):
             spec = self._within_limits(ticket.spec, up_to)
             spec = budget.cut_trial(spec, self.problem, self.plan, seconds)
             # A growing model ends when told to, so it only needs the time for a useful size.
@@ -162,7 +165,7 @@ class Search:
         aim = min(seconds, 0.9 * spare / (1 + refit_share)) if has_clock else math.inf
         leader = self._leader_to_keep_up_with(spec, needed, up_to)
         limits = Limits(aim, math.inf if is_first else budget.left(), leader)
-        job = trial.run_to_the_end if standings.limit.is_limited else trial.run
+        job = trial.run_to_the_end if leaderboard.limit.is_limited else trial.run
         self._tickets[index] = replace(ticket, spec=spec)
         needed = max(needed, 0.7 * aim) if spec.method.grows and has_clock else needed
         number = self.next_number()
@@ -175,14 +178,14 @@ class Search:
         self, spec: Spec, seconds: float, up_to: float
     ) -> np.ndarray | None:
         """A family's first trial is never pruned, nor an entry's first if that is cheap."""
-        tried = [outcome.spec for at, outcome in self.standings.outcomes.items() if at <= up_to]
+        tried = [outcome.spec for at, outcome in self.leaderboard.outcomes.items() if at <= up_to]
         is_cheap = seconds < _CHEAP * self.budget.trial_seconds
         if any(s.name == spec.name if is_cheap else s["family"] == spec["family"] for s in tried):
-            return self.standings.leader_losses(up_to, len(self.plan.folds[0].valid))
+            return self.leaderboard.leader_losses(up_to, len(self.plan.folds[0].valid))
         return None
 
     def _within_limits(self, spec: Spec, up_to: float) -> Spec:
-        most = self.standings.most_nodes(spec.name, up_to)
+        most = self.leaderboard.most_nodes(spec.name, up_to)
         if most == math.inf:
             return spec
         cut = with_rows if spec.method.sized_by_rows else with_nodes
@@ -192,7 +195,7 @@ class Search:
         """What a new trial and its final fit may take, after all that is already promised."""
         left, now = self.budget.left(), time.time()
         running = sum(max(0.0, each.due - now) for each in self._running.values())
-        return min(left, (left * self.workers.count - running - self.finals.seconds_owed()) * 0.9)
+        return min(left, (left * self.workers.count - running - self.refits.seconds_owed()) * 0.9)
 
     def _submit(self, task: Task, index: int | None = None, number: int | None = None) -> None:
         running = _Running(task, time.time() + task.seconds, index, number)
@@ -217,12 +220,12 @@ class Search:
         return Outcome(spec, "failed", seconds, str(loss))
 
     def _end_trial(self, index: int, number: int, started_at: float, outcome: Outcome) -> None:
-        ticket, models = self._tickets[index], self.finals.models
+        ticket, models = self._tickets[index], self.refits.models
         if outcome.state == "finished":
             grown = outcome.path.get("path_L") if outcome.spec.method.grows else None
             ran = with_nodes(ticket.spec, int(grown[-1])) if grown else ticket.spec
             self.budget.observe(ran, ran.trial_cost(self.problem, self.plan), outcome.seconds)
-            if self.standings.limit.is_limited and outcome.model:
+            if self.leaderboard.limit.is_limited and outcome.model:
                 model, outcome = outcome.model, self._measured(outcome, outcome.model)
                 # More rows would change an exact kernel's size, and no other model's.
                 if outcome.spec.method.sized_by_rows or model.n_rows >= len(self.problem):
@@ -232,13 +235,13 @@ class Search:
         counts = outcome.note != "interrupted"
         logged = Logged(number, index if counts else None, started_at, ticket, outcome)
         self.log.append(logged)
-        self.standings.add(index, outcome)
+        self.leaderboard.add(index, outcome)
         if not self.ending:  # afterwards final fits are under way
-            self.finals.release_losers()
+            self.refits.release_losers()
         self.hooks.on_trial(logged)
-        choice = self.standings.table().choice
+        choice = self.leaderboard.table().choice
         if choice and choice.loss + self._least_gain(choice.loss) < self._gained[0]:
-            self._gained = choice.loss, len(self.standings.outcomes), time.perf_counter()
+            self._gained = choice.loss, len(self.leaderboard.outcomes), time.perf_counter()
 
     def _least_gain(self, loss: float) -> float:
         by_chance = _LUCK / len(self.plan.scored) * (1 if self.problem.n_classes else loss)
@@ -249,6 +252,6 @@ class Search:
         sizes = {
             "file_bytes": footprint.bytes,
             "latency_seconds": footprint.seconds,
-            "n_nodes": model.n_rows if spec.method.sized_by_rows else spec.recipe.L,
+            "n_nodes": model.n_rows if spec.method.sized_by_rows else spec.size,
         }
         return replace(outcome, metrics=outcome.metrics | sizes)

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from automl_elm.elm.heads.targets import Units, Warp
+from automl_elm.elm.job import Rows
 from automl_elm.encode.codes import Codes
-from automl_elm.learn.job import Rows
-from automl_elm.learn.targets import Units, Warp
 from automl_elm.metrics import METRICS
 
 VIEWS = ("z", "log", "rank")

@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from automl_elm.learn import methods
-from automl_elm.learn.job import Job, Predictor, Step
-from automl_elm.learn.network import Average
-from automl_elm.learn.online import fit_online
-from automl_elm.learn.targets import Warp
-from automl_elm.search.judge import Head, Judge
-from automl_elm.search.plan import Plan
+from automl_elm.elm import methods
+from automl_elm.elm.heads.targets import Warp
+from automl_elm.elm.job import Job, Predictor, Step
+from automl_elm.elm.network import Average
+from automl_elm.elm.solvers.online import fit_online
 from automl_elm.search.problem import Problem
 from automl_elm.search.record import State
-from automl_elm.search.spec import Spec
-from automl_elm.search.sweep import pick, rough_losses
+from automl_elm.search.space.spec import Spec
+from automl_elm.search.validation.plan import Plan
+from automl_elm.search.validation.scorer import Head, Scorer
+from automl_elm.search.validation.sweep import pick, rough_losses
 
 _HOPELESS = 0.2  # a first fold so much worse than the leader's, beyond doubt, ends a trial
 
@@ -164,8 +164,8 @@ class _Trial:
         self.context, self.spec, self.limits = context, spec, limits
         self.problem, self.plan = context.problem, context.plan
         self.check, self.aim = _checker(limits.deadline), time.perf_counter() + limits.aim
-        self.judge = Judge.of(self.problem, self.plan)
-        self.first_judge = self.judge.take(slice(len(self.plan.folds[0].valid)))
+        self.scorer = Scorer.of(self.problem, self.plan)
+        self.first_scorer = self.scorer.take(slice(len(self.plan.folds[0].valid)))
         is_numbers = not self.problem.n_classes
         self.kind: str | Warp = (
             self.problem.warp(spec["target"]) if is_numbers else spec.method.class_scores
@@ -179,14 +179,14 @@ class _Trial:
                 return Outcome(self.spec, "pruned", note="far behind after the first fold")
         points = list(zip(*paths, strict=False))  # as far as every fold got
         scores = [np.vstack([step.scores for step in point]) for point in points]
-        best = pick(self.judge, scores, self.kind)
+        best = pick(self.scorer, scores, self.kind)
         path = {f"path_{name}": [p[0].point[name] for p in points] for name in points[0][0].point}
         model = self._model(points[best.at])
         size = {"fold_model_megabytes": round(self._bytes(model) / 1e6, 2)}
         return Outcome(
             self.spec.at(points[best.at][0].point),
             "finished",
-            metrics=self.judge.metrics(best.predictions) | size,
+            metrics=self.scorer.metrics(best.predictions) | size,
             path={**path, "path_loss": best.path_losses} if len(points) > 1 else {},
             predictions=best.predictions,
             nested=best.nested,
@@ -212,22 +212,22 @@ class _Trial:
         return taken
 
     def _rough_loss(self, step: Step) -> float:
-        return rough_losses(self.first_judge, step.scores, self.kind) @ self.first_judge.weights
+        return rough_losses(self.first_scorer, step.scores, self.kind) @ self.first_scorer.weights
 
     def _is_hopeless(self, steps: list[Step]) -> bool:
-        leader, judge = self.limits.leader, self.first_judge
+        leader, scorer = self.limits.leader, self.first_scorer
         if leader is None or len(self.plan.folds) == 1 or self.spec.shares_work(self.plan):
             return False
         scores = min(steps, key=self._rough_loss).scores
-        losses = judge.row_losses(judge.evidence(judge.fit_head(scores, self.kind)(scores)))
-        behind = (losses - (1 + _HOPELESS) * leader) * judge.weights
+        losses = scorer.row_losses(scorer.evidence(scorer.fit_head(scores, self.kind)(scores)))
+        behind = (losses - (1 + _HOPELESS) * leader) * scorer.weights
         return bool(behind.mean() > behind.std() / math.sqrt(len(behind)))
 
     def _bytes(self, model: Fitted | None) -> int:
         """Folds that share their work leave no model, but each node has a weight for each input."""
         if model:
             return len(pickle.dumps(model))
-        return 4 * self.spec.recipe.L * self.spec.shape(self.problem, 0).d
+        return 4 * self.spec.size * self.spec.shape(self.problem, 0).d
 
     def _model(self, steps: tuple[Step, ...]) -> Fitted | None:
         if self.spec.shares_work(self.plan) or self.context.updatable:

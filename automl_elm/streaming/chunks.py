@@ -9,20 +9,20 @@ from operator import add
 import numpy as np
 import polars as pl
 
+from automl_elm.elm.heads.targets import Units, Warp
+from automl_elm.elm.job import Rows
 from automl_elm.encode.encoder import Encoder
 from automl_elm.errors import Notify
-from automl_elm.learn.job import Rows
-from automl_elm.learn.targets import Units, Warp
 from automl_elm.streaming.newton import OutputLayer, Slopes, slopes_of
 from automl_elm.streaming.reading import group_words, sliced
-from automl_elm.table import percent
-from automl_elm.table.block import Block, join_blocks
+from automl_elm.table.columns import percent
+from automl_elm.table.columns.convert import to_dates, to_numbers
 from automl_elm.table.conform import labelled_rows
-from automl_elm.table.convert import to_dates, to_numbers
+from automl_elm.table.io.block import Block, join_blocks
+from automl_elm.table.io.stray_rows import without_stray_rows
 from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import LabelledRows
 from automl_elm.table.schema import Column
-from automl_elm.table.stray_rows import without_stray_rows
 
 
 @dataclass(frozen=True)

@@ -5,22 +5,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from automl_elm.elm.heads.targets import Warp
+from automl_elm.elm.job import Predictor, blocks
+from automl_elm.elm.solvers.online import OnlineNetwork
 from automl_elm.encode.encoder import Encoder
 from automl_elm.errors import Notify
-from automl_elm.learn.job import Predictor, blocks
-from automl_elm.learn.online import OnlineNetwork
-from automl_elm.learn.targets import Warp
-from automl_elm.search.blend import mix
-from automl_elm.search.finals import Finals
-from automl_elm.search.judge import Judge
+from automl_elm.search.ensemble.blend import mix
+from automl_elm.search.ensemble.leaderboard import Leaderboard
+from automl_elm.search.executors.processes import WorkerLost
 from automl_elm.search.loop import Search
-from automl_elm.search.plan import Plan
 from automl_elm.search.problem import Problem
-from automl_elm.search.spec import Spec
-from automl_elm.search.standings import Standings
-from automl_elm.search.sweep import pick
+from automl_elm.search.refits import Refits
+from automl_elm.search.space.spec import Spec
 from automl_elm.search.trial import Fitted, Outcome
-from automl_elm.search.workers import WorkerLost
+from automl_elm.search.validation.plan import Plan
+from automl_elm.search.validation.scorer import Scorer
+from automl_elm.search.validation.sweep import pick
 from automl_elm.streaming.chunks import Held, Part, Reading
 from automl_elm.streaming.newton import output_layers, with_networks
 from automl_elm.streaming.passes import Pace, sum_all
@@ -56,20 +56,20 @@ class Streamer:
     allowance: Allowance
     notify: Notify
 
-    def make_room(self, standings: Standings) -> float:
+    def make_room(self, leaderboard: Leaderboard) -> float:
         """Allow only blends that can share a pass. Returns the seconds to keep back for it."""
-        fits, outcomes = standings.rules.fits, standings.outcomes
+        fits, outcomes = leaderboard.rules.fits, leaderboard.outcomes
 
         def fits_a_pass(members: list[int]) -> bool:
-            sizes = [outcomes[index].spec.recipe.L for index in members]
+            sizes = [outcomes[index].spec.size for index in members]
             return fits(members) and self.allowance.admits(sizes)
 
-        standings.rules = replace(standings.rules, fits=fits_a_pass)
+        leaderboard.rules = replace(leaderboard.rules, fits=fits_a_pass)
         return self.allowance.reserve(n_passes=2 if self.dataset.classes else 1)
 
     def fit_all(self, search: Search) -> Streamed:
         """Afterwards the search holds only the winner's members, judged on the untouched rows."""
-        choice = search.standings.table().choice
+        choice = search.leaderboard.table().choice
         if not choice or search.ending == "interrupted":
             return Streamed(self.whole.n_rows)
         members = {index: self._member(search, index) for index in choice.winner}
@@ -77,26 +77,28 @@ class Streamer:
         n_rows, is_complete = self._stream(search, refits) if refits else (0, False)
 
         context = replace(search.context, plan=self.untouched)
-        judge = Judge.of(context.problem, context.plan)
-        standings = Standings(judge, search.standings.rules.may_blend, search.standings.limit)
-        finals, before = Finals(context, standings, search.budget), {}
+        scorer = Scorer.of(context.problem, context.plan)
+        leaderboard = Leaderboard(
+            scorer, search.leaderboard.rules.may_blend, search.leaderboard.limit
+        )
+        refits, before = Refits(context, leaderboard, search.budget), {}
         for index, member in members.items():
-            outcome = self._judged(member.outcome, member.model.predictor, context.problem, judge)
+            outcome = self._judged(member.outcome, member.model.predictor, context.problem, scorer)
             before[index], model = outcome.predictions, member.model
             if n_rows > model.n_rows and member.refits and all(r.final for r in member.refits):
-                outcome, model = self._better(member, outcome, n_rows, context.problem, judge)
-            standings.add(index, outcome)
-            finals.models[index] = model
+                outcome, model = self._better(member, outcome, n_rows, context.problem, scorer)
+            leaderboard.add(index, outcome)
+            refits.models[index] = model
         search.context, search.plan = context, context.plan
-        search.standings, search.finals = standings, finals
-        after = {index: outcome.predictions for index, outcome in standings.outcomes.items()}
+        search.leaderboard, search.refits = leaderboard, refits
+        after = {index: outcome.predictions for index, outcome in leaderboard.outcomes.items()}
         old, new = (
-            judge.metrics(mix(choice.winner, each))[judge.metric.name] for each in (before, after)
+            scorer.metrics(mix(choice.winner, each))[scorer.metric.name] for each in (before, after)
         )
         return Streamed(n_rows if is_complete else self.whole.n_rows, (old, new))
 
     def _member(self, search: Search, index: int) -> _Member:
-        outcome, model = search.standings.outcomes[index], search.finals.models[index]
+        outcome, model = search.leaderboard.outcomes[index], search.refits.models[index]
         assert model
         spec, problem, predictor = outcome.spec, search.context.problem, model.predictor
         is_logistic = bool(problem.n_classes) and spec.method.class_scores == "logits"
@@ -176,19 +178,19 @@ class Streamer:
             self.notify(f"Other parts gave {len(distinct) - 3:,} more such notices.")
 
     def _better(
-        self, member: _Member, sampled: Outcome, n_rows: int, problem: Problem, judge: Judge
+        self, member: _Member, sampled: Outcome, n_rows: int, problem: Problem, scorer: Scorer
     ) -> tuple[Outcome, Fitted]:
         """The streamed model, unless the untouched rows show the sample's to be better."""
         checked, final = (
             with_networks(member.model.predictor, [getattr(each, which) for each in member.refits])
             for which in ("checked", "final")
         )
-        streamed = self._judged(sampled, checked, problem, judge)
-        new, old = (judge.row_losses(judge.evidence(o.predictions)) for o in (streamed, sampled))
-        behind = (new - old) * judge.weights
+        streamed = self._judged(sampled, checked, problem, scorer)
+        new, old = (scorer.row_losses(scorer.evidence(o.predictions)) for o in (streamed, sampled))
+        behind = (new - old) * scorer.weights
         if behind.mean() <= _DOUBT * behind.std() / math.sqrt(len(behind)):
             return streamed, Fitted(final, n_rows)
-        name = judge.metric.name
+        name = scorer.metric.name
         self.notify(
             f"On all rows the {sampled.spec.name} model got worse ({name} "
             f"{streamed.metrics[name]:.4g} against {sampled.metrics[name]:.4g}), so its fit on the "
@@ -196,11 +198,13 @@ class Streamer:
         )
         return sampled, member.model
 
-    def _judged(self, trial: Outcome, model: Predictor, problem: Problem, judge: Judge) -> Outcome:
+    def _judged(
+        self, trial: Outcome, model: Predictor, problem: Problem, scorer: Scorer
+    ) -> Outcome:
         x = problem.inputs(trial.spec.block_names(problem), self.untouched.scored)
         scores = np.vstack([model.scores(x[block]) for block in blocks(len(x))])
-        best = pick(judge, [scores], _kind(trial.spec, problem))
-        metrics = trial.metrics | judge.metrics(best.predictions)
+        best = pick(scorer, [scores], _kind(trial.spec, problem))
+        metrics = trial.metrics | scorer.metrics(best.predictions)
         return replace(
             trial, metrics=metrics, predictions=best.predictions, nested=best.nested, head=best.head
         )

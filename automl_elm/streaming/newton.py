@@ -14,12 +14,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from automl_elm.learn.gram import Gram, accumulate
-from automl_elm.learn.job import Predictor, Rows, blocks
-from automl_elm.learn.logistic import LogLoss
-from automl_elm.learn.maps import Layer
-from automl_elm.learn.network import Average, Chain, Network, Transform
-from automl_elm.learn.ridge import solve_ridge
+from automl_elm.elm.job import Predictor, Rows, blocks
+from automl_elm.elm.layers.maps import Layer
+from automl_elm.elm.linalg.gram import Gram, accumulate
+from automl_elm.elm.network import Average, Chain, Network, Transform
+from automl_elm.elm.solvers.logistic import LogLoss
+from automl_elm.elm.solvers.ridge import solve_ridge
 
 _BLOCK_ROWS = 512  # the columns of a wide layer stay in the cache
 _LEAST_CURVATURE = 1e-4  # between classes, where the typical one is 1

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 
-from automl_elm.search.workers import Pool, WorkerLost
+from automl_elm.search.executors.processes import Pool, WorkerLost
 from automl_elm.streaming.chunks import Part, PassSums, sum_chunk
 from automl_elm.streaming.newton import Slopes
 from automl_elm.streaming.planning import PassCost

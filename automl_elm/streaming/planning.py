@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from automl_elm.learn.cost import FLOP, PASS
-from automl_elm.learn.methods import METHODS
-from automl_elm.search.plan import Fold, Plan
+from automl_elm.elm.cost import FLOP, PASS
+from automl_elm.elm.methods import METHODS
 from automl_elm.search.problem import Problem
-from automl_elm.search.space import Range, Space
+from automl_elm.search.space.definition import Range, Space
+from automl_elm.search.validation.plan import Fold, Plan
 from automl_elm.table.rows import Rows, Words
 
 TIME_SHARE = 0.4  # of the time that reading leaves, for the passes over all rows
@@ -105,7 +105,7 @@ def with_most_nodes(space: Space, most: int) -> Space:
 def split_plan(plan: Plan) -> tuple[Plan, Plan]:
     """One plan for the search, and one with untouched rows for the winner.
 
-    No model of the sample trains on either's rows, so both can judge the streamed fit.
+    No model of the sample trains on either's rows, so both can scorer the streamed fit.
     """
     train, valid = plan.folds[-1].train, plan.folds[-1].valid
     is_odd = np.unique(plan.groups[valid], return_inverse=True)[1] % 2 == 1

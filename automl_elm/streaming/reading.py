@@ -15,12 +15,12 @@ from automl_elm.encode.encoder import FLAG_BUDGET
 from automl_elm.errors import InputError, Notify
 from automl_elm.streaming.reservoir import Reservoir
 from automl_elm.streaming.spool import Spool
-from automl_elm.table.block import Block, join_blocks
-from automl_elm.table.convert import to_words
+from automl_elm.table.columns.convert import to_words
 from automl_elm.table.dataset import Dataset, make_dataset, rows_to_learn_from
+from automl_elm.table.io.block import Block, join_blocks
+from automl_elm.table.io.sources import name_of
 from automl_elm.table.options import TableOptions
 from automl_elm.table.schema import Column
-from automl_elm.table.sources import name_of
 from automl_elm.table.typed_table import TypedTable, training_blocks, type_table, with_exact_names
 
 BLOCK_CELLS = 1_100_000  # a little more than the readers' own blocks, which then stay whole

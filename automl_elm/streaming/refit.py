@@ -7,9 +7,9 @@ from itertools import product
 
 import numpy as np
 
-from automl_elm.learn.job import Rows
-from automl_elm.learn.network import Network
-from automl_elm.learn.online import OnlineNetwork, Sums
+from automl_elm.elm.job import Rows
+from automl_elm.elm.network import Network
+from automl_elm.elm.solvers.online import OnlineNetwork, Sums
 from automl_elm.streaming.chunks import Part
 from automl_elm.streaming.newton import Slopes, losses_at
 
@@ -26,7 +26,7 @@ class Refit:
 
     part: Part
     rows: Rows
-    checked: Network | None = None  # has not seen the held-out rows, so that they can judge it
+    checked: Network | None = None  # has not seen the held-out rows, so that they can scorer it
     final: Network | None = None  # has seen them too
     moved: np.ndarray | None = None  # the last step
     gain: float = math.inf  # of the last step, as a share of the loss

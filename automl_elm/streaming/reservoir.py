@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from automl_elm.table import limits
-from automl_elm.table.block import Block, is_blank, join_blocks
+from automl_elm.table.io.block import Block, is_blank, join_blocks
 
 ROWS_OF_EACH_LABEL = 20
 _MOST_LABELS = 3 * limits.MAX_CLASSES  # a class may have several spellings

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from automl_elm.errors import InputError
-from automl_elm.table.block import Block
+from automl_elm.table.io.block import Block
 
 CHUNK_BYTES = 14_000_000
 

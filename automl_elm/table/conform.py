@@ -9,18 +9,18 @@ import numpy as np
 import polars as pl
 
 from automl_elm.errors import InputError, Notify
-from automl_elm.table import percent
-from automl_elm.table.ambiguity import settle_date_orders, settle_decimals
-from automl_elm.table.block import Block
-from automl_elm.table.convert import Parsed, to_dates, to_numbers, to_words, with_truths
+from automl_elm.table.columns import percent
+from automl_elm.table.columns.ambiguity import settle_date_orders, settle_decimals
+from automl_elm.table.columns.convert import Parsed, to_dates, to_numbers, to_words, with_truths
+from automl_elm.table.columns.kinds import Typed
 from automl_elm.table.dataset import rows_to_learn_from
-from automl_elm.table.kinds import Typed
+from automl_elm.table.io.block import Block
+from automl_elm.table.io.sources import gather, read_blocks
+from automl_elm.table.io.stray_rows import footer_kind, without_stray_rows
 from automl_elm.table.options import TableOptions
 from automl_elm.table.records import find_inputs
 from automl_elm.table.rows import LabelledRows, Rows, Words
 from automl_elm.table.schema import Column, Schema, match_names
-from automl_elm.table.sources import gather, read_blocks
-from automl_elm.table.stray_rows import footer_kind, without_stray_rows
 from automl_elm.table.target import class_positions
 from automl_elm.table.typed_table import find_column
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from automl_elm.errors import InputError, Notify
 from automl_elm.table import limits, screening
-from automl_elm.table.block import Block, count
-from automl_elm.table.convert import is_usable, to_words
-from automl_elm.table.kinds import Typed
+from automl_elm.table.columns.convert import is_usable, to_words
+from automl_elm.table.columns.kinds import Typed
+from automl_elm.table.io.block import Block, count
+from automl_elm.table.io.sources import name_of
 from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import LabelledRows, Words, gaps_in
 from automl_elm.table.schema import OUTPUT_NAMES, Column, Schema, distinct_names
-from automl_elm.table.sources import name_of
 from automl_elm.table.target import choose_positive, make_target, usable_labels
 from automl_elm.table.typed_table import TypedTable, notify_some, read_typed
 

@@ -10,9 +10,9 @@ from typing import Any
 import polars as pl
 
 from automl_elm.errors import InputError
-from automl_elm.table.dates import parse_date
-from automl_elm.table.in_memory import as_column, is_pandas
-from automl_elm.table.percent import are_fractions_for_points
+from automl_elm.table.columns.dates import parse_date
+from automl_elm.table.columns.percent import are_fractions_for_points
+from automl_elm.table.io.in_memory import as_column, is_pandas
 from automl_elm.table.records import PLAIN_NUMBERS, feeds_from_columns
 from automl_elm.table.rows import Feeds
 from automl_elm.table.schema import Column, Schema, distinct_names

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from automl_elm.errors import InputError, Notify
-from automl_elm.table.block import count, is_blank
+from automl_elm.table.columns.dates import as_iso
+from automl_elm.table.columns.kinds import Typed
 from automl_elm.table.dataset import Dataset, make_dataset
-from automl_elm.table.dates import as_iso
-from automl_elm.table.kinds import Typed
+from automl_elm.table.io.block import count, is_blank
 from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import Words, gaps_in
 from automl_elm.table.typed_table import TypedTable, read_typed

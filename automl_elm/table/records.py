@@ -8,12 +8,12 @@ import numpy as np
 
 from automl_elm.errors import InputError
 from automl_elm.table import limits
-from automl_elm.table.dates import as_iso, parse_date
-from automl_elm.table.numbers import PERCENT, parse_number
-from automl_elm.table.percent import scaled
+from automl_elm.table.columns.dates import as_iso, parse_date
+from automl_elm.table.columns.numbers import PERCENT, parse_number
+from automl_elm.table.columns.percent import scaled
+from automl_elm.table.columns.words import TRUTHS, as_text, level_of
 from automl_elm.table.rows import Feeds
 from automl_elm.table.schema import Column, Schema, match_names
-from automl_elm.table.words import TRUTHS, as_text, level_of
 
 PLAIN_NUMBERS = {float, int, type(None)}
 _SIGN = re.compile(PERCENT)

@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from automl_elm.table.dates import as_iso
+from automl_elm.table.columns.dates import as_iso
+from automl_elm.table.columns.words import fold
 from automl_elm.table.schema import Column, Schema
-from automl_elm.table.words import fold
 
 Feeds = dict[str, np.ndarray]
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
-from automl_elm.table.words import fold
+from automl_elm.table.columns.words import fold
 
 OUTPUT_NAMES = ("prediction", "probabilities", "lower", "upper")
 

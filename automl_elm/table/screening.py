@@ -6,9 +6,9 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from automl_elm.table.kinds import Typed
+from automl_elm.table.columns.kinds import Typed
+from automl_elm.table.columns.words import token_of
 from automl_elm.table.rows import Values, Words, gaps_in
-from automl_elm.table.words import token_of
 
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|identifier|uuid|guid|index|idx|key|row ?_?(names?|n(o|um|umber))?)$|^id[\W_]"

@@ -7,13 +7,13 @@ import numpy as np
 
 from automl_elm.errors import InputError, Notify, suggest
 from automl_elm.table import limits
-from automl_elm.table.block import Block
-from automl_elm.table.convert import as_strings, to_words
-from automl_elm.table.kinds import FEW_VALUES, Typed
-from automl_elm.table.numbers import PLAIN_INTEGER
+from automl_elm.table.columns.convert import as_strings, to_words
+from automl_elm.table.columns.kinds import FEW_VALUES, Typed
+from automl_elm.table.columns.numbers import PLAIN_INTEGER
+from automl_elm.table.columns.words import BOOLEANS, fold, is_gap, number_aliases
+from automl_elm.table.io.block import Block
 from automl_elm.table.rows import Words
 from automl_elm.table.schema import Column
-from automl_elm.table.words import BOOLEANS, fold, is_gap, number_aliases
 
 _POSITIVE_WORDS = ("positive", "pos", "+", "+1")
 _WILD = 100  # times the range of the middle nine tenths

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from automl_elm.errors import InputError, Notify, suggest
-from automl_elm.table.block import Block, count, is_blank
-from automl_elm.table.convert import is_usable
-from automl_elm.table.kinds import Typed, type_columns
+from automl_elm.table.columns.convert import is_usable
+from automl_elm.table.columns.kinds import Typed, type_columns
+from automl_elm.table.io.block import Block, count, is_blank
+from automl_elm.table.io.sources import gather, read_blocks
+from automl_elm.table.io.stray_rows import without_stray_rows
 from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import Words
 from automl_elm.table.schema import match_names
-from automl_elm.table.sources import gather, read_blocks
-from automl_elm.table.stray_rows import without_stray_rows
 
 _TARGET_NAMES = ("target", "label", "class")
 _MOST_NOTICES = 10  # of one sort, for one table

@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from automl_elm.errors import InputError
-from automl_elm.tracking.names import model_name
+from automl_elm.registry.names import model_name
 
 _SQLITE = "sqlite:///"
 # MLflow takes only numbered folders in mlruns/ for its own.

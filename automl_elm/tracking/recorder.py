@@ -8,9 +8,9 @@ from contextlib import nullcontext, suppress
 from typing import Any
 
 from automl_elm.errors import InputError
+from automl_elm.registry.names import CHALLENGER, CHAMPION
 from automl_elm.tracking import database, file_writer, tags
 from automl_elm.tracking.location import Store, cause
-from automl_elm.tracking.names import CHALLENGER, CHAMPION
 from automl_elm.tracking.writer import Files, Point, Writer, now
 
 

@@ -90,7 +90,7 @@ class Tracker:
         tags: Mapping[str, object] | None = None,
     ) -> int | None:
         """Make an ONNX file a version of `name`. None if the store cannot take it now."""
-        from automl_elm.tracking.packaging import package
+        from automl_elm.registry.packaging import package
 
         arguments = package(content, tags or {}) | {"name": name, "metrics": finite(metrics)}
         version = self._courier.deliver(Task("register", arguments))
@@ -114,7 +114,7 @@ class Tracker:
 
 def _prepare_packaging() -> None:
     """Do now what would otherwise delay `register`."""
-    from automl_elm.tracking.packaging import runtime_code
+    from automl_elm.registry.packaging import runtime_code
 
     runtime_code()
 

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import TYPE_CHECKING, Any
 
-from automl_elm.search.workers import Workers
+from automl_elm.search.executors.processes import Workers
 from automl_elm.table.options import TableOptions
 from automl_elm.tracking.helper import warm_up
 from automl_elm.tuning.memory import Memory
@@ -11,7 +11,7 @@ from automl_elm.tuning.observer import Observer
 from automl_elm.tuning.settings import Settings
 
 if TYPE_CHECKING:
-    from automl_elm.search.cluster import Cluster
+    from automl_elm.search.executors.cluster import Cluster
     from automl_elm.tuning.summary import Summary
 
 
@@ -36,6 +36,6 @@ def tune(data: Any, *, observer: Observer | None = None, **options: Any) -> Summ
 def _pool(settings: Settings, memory: Memory) -> Workers | Cluster:
     if settings.scheduler is None:
         return Workers(memory.n_workers)
-    from automl_elm.search.cluster import Cluster
+    from automl_elm.search.executors.cluster import Cluster
 
     return Cluster(settings.scheduler, settings.jobs)

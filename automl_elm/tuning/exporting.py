@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from automl_elm.elm.solvers.online import OnlineNetwork
 from automl_elm.encode.encoder import Encoder
-from automl_elm.graph import Graph
-from automl_elm.graph.serialize import serialize
-from automl_elm.learn.online import OnlineNetwork
+from automl_elm.onnx import Graph
+from automl_elm.onnx.serialize import serialize
 from automl_elm.runtime.metadata import METADATA_KEY, ModelInfo
 from automl_elm.runtime.session import open_session
+from automl_elm.search.ensemble.winner import Winner
 from automl_elm.search.footprint import Footprint
 from automl_elm.search.trial import Context
-from automl_elm.search.winner import Winner
 from automl_elm.table.dataset import Dataset
-from automl_elm.update_state import UpdateState, attach_state
+from automl_elm.updating.state import UpdateState, attach_state
 
 TOLERANCE = 1e-4  # in probability, or in standard deviations of the target
 _CHECKED_ROWS = 128

@@ -1,4 +1,4 @@
-"""From a search's standings to its winner: a corrected score, and a file within the limits."""
+"""From a search's leaderboard to its winner: a corrected score, and a file within the limits."""
 
 import platform
 import time
@@ -13,17 +13,17 @@ from automl_elm import __version__
 from automl_elm.errors import InputError
 from automl_elm.metrics import Answers
 from automl_elm.runtime.metadata import ModelInfo
-from automl_elm.search.blend import Shares, mix, weightiest_first
-from automl_elm.search.estimate import estimate
+from automl_elm.search.ensemble.blend import Shares, mix, weightiest_first
+from automl_elm.search.ensemble.leaderboard import Leaderboard
+from automl_elm.search.ensemble.winner import COVERAGE, Member, Winner, recalibrated
 from automl_elm.search.footprint import Footprint
 from automl_elm.search.log import Logged
 from automl_elm.search.loop import Search
-from automl_elm.search.proposer import Ticket
 from automl_elm.search.record import Params
-from automl_elm.search.spec import Spec
-from automl_elm.search.standings import Standings
+from automl_elm.search.space.proposer import Ticket
+from automl_elm.search.space.spec import Spec
 from automl_elm.search.trial import Outcome
-from automl_elm.search.winner import COVERAGE, Member, Winner, recalibrated
+from automl_elm.search.validation.estimate import estimate
 from automl_elm.streaming.reading import Whole
 from automl_elm.tuning.exporting import Exporter
 from automl_elm.tuning.setup import table_facts
@@ -70,31 +70,37 @@ def describe(exporter: Exporter, metric: str, name: str, whole: Whole | None) ->
 
 def finish(search: Search, exporter: Exporter, template: ModelInfo, run_id: str) -> Finished:
     """A file that breaks a limit after all gives way: first its blend, then its leader."""
-    standings, template = (
-        search.standings,
+    leaderboard, template = (
+        search.leaderboard,
         replace(template, provenance=template.provenance | {"run_id": run_id}),
     )
-    while choice := standings.table().choice:
+    while choice := leaderboard.table().choice:
         finished = _export(search, exporter, template, choice.winner)
-        if finished.footprint is None or finished.footprint.excess(standings.limit) <= 1:
+        if finished.footprint is None or finished.footprint.excess(leaderboard.limit) <= 1:
             _log_blend(search, choice.blend)
             return finished
-        standings.rule_out(choice.winner, finished.footprint)
+        leaderboard.rule_out(choice.winner, finished.footprint)
         search.run()
     raise _why_no_model(search)
 
 
 def _export(search: Search, exporter: Exporter, template: ModelInfo, shares: Shares) -> Finished:
-    standings, members = search.standings, []
+    leaderboard, members = search.leaderboard, []
     for index in weightiest_first(shares):
-        outcome, model = standings.outcomes[index], search.finals.models[index]
+        outcome, model = leaderboard.outcomes[index], search.refits.models[index]
         assert model and outcome.head
         members.append(Member(outcome.spec, model, outcome.head, shares[index]))
-    winner, judge = Winner.of(members, _mixed(standings, shares), search.context), standings.judge
-    answers, groups = judge.fair_answers(winner.predictions), search.plan.groups[search.plan.scored]
-    seen, candidates = judge.metric.score(answers), standings.table().candidates
+    winner, scorer = (
+        Winner.of(members, _mixed(leaderboard, shares), search.context),
+        leaderboard.scorer,
+    )
+    answers, groups = (
+        scorer.fair_answers(winner.predictions),
+        search.plan.groups[search.plan.scored],
+    )
+    seen, candidates = scorer.metric.score(answers), leaderboard.table().candidates
     fair = estimate(
-        judge, groups, candidates, shares, standings.rules, seen, search.finals.growth()
+        scorer, groups, candidates, shares, leaderboard.rules, seen, search.refits.growth()
     )
     described = [{"model": m.spec.name, "share": m.share, **m.spec.params} for m in members]
     info = replace(
@@ -106,12 +112,12 @@ def _export(search: Search, exporter: Exporter, template: ModelInfo, shares: Sha
         stores_rows=winner.stores_rows,
     )
     content = exporter.export(winner, info)
-    footprint = exporter.footprint(content) if standings.limit.is_limited else None
+    footprint = exporter.footprint(content) if leaderboard.limit.is_limited else None
     return Finished(winner, info, content, answers, footprint)
 
 
-def _mixed(standings: Standings, shares: Shares) -> np.ndarray:
-    return mix(shares, {index: standings.outcomes[index].predictions for index in shares})
+def _mixed(leaderboard: Leaderboard, shares: Shares) -> np.ndarray:
+    return mix(shares, {index: leaderboard.outcomes[index].predictions for index in shares})
 
 
 def _log_blend(search: Search, shares: Shares) -> None:
@@ -121,29 +127,29 @@ def _log_blend(search: Search, shares: Shares) -> None:
     params: Params = {"family": "blend", "n_members": len(shares), "members": members}
     if len(shares) < 2 or any(logged.outcome.spec.params == params for logged in search.log.trials):
         return
-    spec, standings = Spec("blend", params), search.standings
-    seconds = sum(standings.outcomes[index].seconds for index in shares)
-    predictions, _ = recalibrated(standings.judge, _mixed(standings, shares), len(shares))
-    outcome = Outcome(spec, "finished", seconds, metrics=standings.judge.metrics(predictions))
+    spec, leaderboard = Spec("blend", params), search.leaderboard
+    seconds = sum(leaderboard.outcomes[index].seconds for index in shares)
+    predictions, _ = recalibrated(leaderboard.scorer, _mixed(leaderboard, shares), len(shares))
+    outcome = Outcome(spec, "finished", seconds, metrics=leaderboard.scorer.metrics(predictions))
     logged = Logged(search.next_number(), None, time.time() - seconds, Ticket(spec), outcome)
     search.log.append(logged)
     search.hooks.on_trial(logged)
 
 
 def _why_no_model(search: Search) -> BaseException:
-    standings = search.standings
+    leaderboard = search.leaderboard
     if search.ending == "interrupted":
         return KeyboardInterrupt()
-    if standings.footprints:
+    if leaderboard.footprints:
         index, nearest = min(
-            standings.footprints.items(), key=lambda x: x[1].excess(standings.limit)
+            leaderboard.footprints.items(), key=lambda x: x[1].excess(leaderboard.limit)
         )
-        spec = standings.outcomes[index].spec
+        spec = leaderboard.outcomes[index].spec
         return InputError(
-            f"No model fits within {standings.limit}. The nearest is {spec.name} with L = "
-            f"{spec.recipe.L}, at {nearest}. Raise --max-size or --max-latency, or --drop columns."
+            f"No model fits within {leaderboard.limit}. The nearest is {spec.name} with L = "
+            f"{spec.size}, at {nearest}. Raise --max-size or --max-latency, or --drop columns."
         )
-    causes = sorted({outcome.note for outcome in standings.outcomes.values()} - {""})
+    causes = sorted({outcome.note for outcome in leaderboard.outcomes.values()} - {""})
     return InputError(
         f"No trial gave a model ({'; '.join(causes[:3]) or 'the final fit failed'}). "
         "Allow more --time or --trials, or try another --space."

@@ -8,18 +8,18 @@ from typing import Any
 
 from automl_elm.encode.encoder import Encoder
 from automl_elm.metrics import choose_metric, metrics_for
-from automl_elm.search.judge import Judge
+from automl_elm.registry.delivery import check_delivery
+from automl_elm.registry.names import model_name
+from automl_elm.search.ensemble.leaderboard import Leaderboard
+from automl_elm.search.executors.processes import Pool
 from automl_elm.search.log import Logged
 from automl_elm.search.loop import Hooks, Search
-from automl_elm.search.proposer import Proposer
-from automl_elm.search.standings import Standings
-from automl_elm.search.workers import Pool
+from automl_elm.search.space.proposer import Proposer
+from automl_elm.search.validation.scorer import Scorer
 from automl_elm.streaming.final import Streamed
 from automl_elm.streaming.reading import Room, read_table
 from automl_elm.table.conform import read_labelled
 from automl_elm.table.options import TableOptions
-from automl_elm.tracking.delivery import check_delivery
-from automl_elm.tracking.names import model_name
 from automl_elm.tracking.tracker import Tracker
 from automl_elm.tuning import resuming, setup, timing
 from automl_elm.tuning.exporting import Exporter
@@ -90,25 +90,27 @@ def run(
         exporter = Exporter(dataset, encoder, context)
         template = describe(exporter, metric.name, name, whole)
         may_blend = settings.blend and not settings.updatable
-        standings = Standings(Judge.of(context.problem, context.plan), may_blend, settings.limit())
-        resuming.repeat_outdated_trials(log, standings.judge, notify)
+        leaderboard = Leaderboard(
+            Scorer.of(context.problem, context.plan), may_blend, settings.limit()
+        )
+        resuming.repeat_outdated_trials(log, leaderboard.scorer, notify)
         finishing = timing.finishing_seconds(context, seconds, test.n_rows if test else 0)
-        streaming = streamer.make_room(standings) if streamer else 0.0
+        streaming = streamer.make_room(leaderboard) if streamer else 0.0
 
         def reserve(more: float = 0.0) -> float:
             return max(finishing * budget.slowness, tracker.backlog_seconds() + 0.2) + more
 
         def on_trial(logged: Logged) -> None:
             tracker.log_trial(logged.record)
-            choice = standings.table().choice
+            choice = leaderboard.table().choice
             best = metric.loss(choice.loss) if choice else None
-            observer.advance(len(standings.outcomes), metric.name, best)
+            observer.advance(len(leaderboard.outcomes), metric.name, best)
 
         hooks = Hooks(on_trial, tracker.check, interruption, partial(measure, exporter, template))
         proposer = Proposer(space, context.problem, settings.seed)
         budget.reserve = partial(reserve, streaming)
-        search = Search(context, proposer, standings, budget, workers, log, hooks)
-        search.finals.wants_curve &= streamer is None  # the streamed model is scored itself
+        search = Search(context, proposer, leaderboard, budget, workers, log, hooks)
+        search.refits.wants_curve &= streamer is None  # the streamed model is scored itself
         search.run()
         budget.reserve = reserve
         streamed = streamer.fit_all(search) if streamer else Streamed((whole or dataset).n_rows)

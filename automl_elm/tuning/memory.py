@@ -1,14 +1,10 @@
 """--max-memory: what the processes of a search need, and how the rest is divided."""
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
-
-import psutil
 
 from automl_elm.errors import InputError
-from automl_elm.search.workers import available_cores
+from automl_elm.resources import available_bytes, available_cores
 
 # Resident bytes with all libraries loaded and a small table, counting shared pages in each process.
 _COORDINATOR = 330e6
@@ -24,20 +20,6 @@ _MOST_WORKERS = 8
 _TABLE_SHARE = 0.4  # of the room, for all copies of the table
 _PLANNED_SHARE = 0.7  # of a trial's room, since its need is only predicted
 _LARGEST_TRIAL = 1.2e9
-
-
-def machine_bytes(root: Path = Path("/")) -> float:
-    """The machine's memory, or the lowest limit of the control groups that hold this process."""
-    limits, mount = [float(psutil.virtual_memory().total)], root / "sys/fs/cgroup"
-    with suppress(OSError):
-        for line in (root / "proc/self/cgroup").read_text().splitlines():
-            _, controllers, place = line.split(":", 2)
-            group = Path(place.lstrip("/"))
-            for each in (group, *group.parents):
-                file = "memory.limit_in_bytes" if controllers else "memory.max"
-                with suppress(OSError, ValueError):  # absent, or "max"
-                    limits.append(int((mount / controllers / each / file).read_text()))
-    return min(limits)
 
 
 @dataclass(frozen=True)
@@ -56,7 +38,7 @@ class Memory:
                 f"--max-memory is {given / 1e6:,.0f} MB, and this search needs {least / 1e6:,.0f} "
                 f"MB to start. Raise it{', or lower --jobs' * (fewest > 1)}."
             )
-        limit = given if given < math.inf else max(least, _DEFAULT_SHARE * machine_bytes())
+        limit = given if given < math.inf else max(least, _DEFAULT_SHARE * available_bytes())
         return cls(limit, max(n for n in range(fewest, wanted + 1) if _needed(n) <= limit))
 
     @property

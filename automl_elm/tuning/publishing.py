@@ -8,16 +8,16 @@ from pathlib import Path
 from automl_elm.errors import Notify
 from automl_elm.files import is_stream, write_beside_others
 from automl_elm.metrics import METRICS, Answers
+from automl_elm.registry.delivery import deliver
 from automl_elm.report.importance import column_importance
 from automl_elm.report.page import build_report
 from automl_elm.runtime.metadata import ModelInfo
 from automl_elm.runtime.model import Model
-from automl_elm.runtime.overlap import warn_of_flattery
+from automl_elm.runtime.overlap import warn_of_overlap
 from automl_elm.search.loop import Search
 from automl_elm.streaming.final import Streamed
 from automl_elm.table.dataset import Dataset
 from automl_elm.table.rows import LabelledRows
-from automl_elm.tracking.delivery import deliver
 from automl_elm.tracking.tracker import Tracker
 from automl_elm.tuning import timing
 from automl_elm.tuning.finishing import Finished
@@ -39,7 +39,7 @@ def publish(
     tracker: Tracker | Untracked,
     notify: Notify,
 ) -> Summary:
-    info, model, metric = finished.info, Model(finished.content), search.standings.judge.metric
+    info, model, metric = finished.info, Model(finished.content), search.leaderboard.scorer.metric
     assert info.score is not None and info.score_interval is not None
     records = [logged.record for logged in search.log.trials]
     warn_of_guessing(info, finished.answers, notify)
@@ -107,6 +107,6 @@ def warn_of_guessing(info: ModelInfo, answers: Answers, notify: Notify) -> None:
 
 
 def score_test(model: Model, test: LabelledRows, notify: Notify) -> float | None:
-    warn_of_flattery(model.info.trained_share(test), notify, which="the --test rows")
+    warn_of_overlap(model.info.trained_share(test), notify, which="the --test rows")
     score = METRICS[model.info.metric].reported(model.answers(test), notify)
     return None if math.isnan(score) else score

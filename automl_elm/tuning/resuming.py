@@ -10,10 +10,10 @@ import numpy as np
 
 from automl_elm.errors import InputError, Notify
 from automl_elm.metrics import Metric
-from automl_elm.search.judge import Judge
 from automl_elm.search.log import TrialLog
-from automl_elm.search.space import Space
+from automl_elm.search.space.definition import Space
 from automl_elm.search.trial import Outcome
+from automl_elm.search.validation.scorer import Scorer
 from automl_elm.streaming.reading import Whole
 from automl_elm.table.dataset import Dataset
 from automl_elm.tracking.location import trial_log_folder
@@ -63,12 +63,12 @@ def open_log(
     return TrialLog.create(path, header | {"same": same})
 
 
-def repeat_outdated_trials(log: TrialLog, judge: Judge, notify: Notify) -> None:
+def repeat_outdated_trials(log: TrialLog, scorer: Scorer, notify: Notify) -> None:
     """Another release may have validated in another way. Its trials stay on record only."""
     outdated = [
         at
         for at, logged in enumerate(log.trials)
-        if logged.index is not None and not _is_scored_alike(logged.outcome, judge)
+        if logged.index is not None and not _is_scored_alike(logged.outcome, scorer)
     ]
     for at in outdated:
         stopped = Outcome(log.trials[at].outcome.spec, "stopped", note="scored in another way")
@@ -77,13 +77,13 @@ def repeat_outdated_trials(log: TrialLog, judge: Judge, notify: Notify) -> None:
         notify(f"{len(outdated)} trials were scored in another way, and are run again.")
 
 
-def _is_scored_alike(outcome: Outcome, judge: Judge) -> bool:
+def _is_scored_alike(outcome: Outcome, scorer: Scorer) -> bool:
     if outcome.state != "finished":
         return True
-    if outcome.head and outcome.head.shifts and not judge.may_shift:
+    if outcome.head and outcome.head.shifts and not scorer.may_shift:
         return False
-    return len(outcome.predictions) == len(judge.truth) and math.isclose(
-        judge.loss(outcome.predictions), outcome.metrics["loss"], rel_tol=1e-4, abs_tol=1e-9
+    return len(outcome.predictions) == len(scorer.truth) and math.isclose(
+        scorer.loss(outcome.predictions), outcome.metrics["loss"], rel_tol=1e-4, abs_tol=1e-9
     )
 
 

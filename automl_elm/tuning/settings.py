@@ -8,8 +8,8 @@ from time import perf_counter
 from typing import Any
 
 from automl_elm.errors import InputError
+from automl_elm.registry.names import check_model_name
 from automl_elm.search.footprint import Footprint, parse_bytes, parse_seconds
-from automl_elm.tracking.names import check_model_name
 
 MOST_JOBS = 256
 

@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from automl_elm.elm.methods import stores_rows
+from automl_elm.elm.solvers.online import can_update
 from automl_elm.encode.encoder import Encoder
 from automl_elm.errors import InputError, Notify, suggest
-from automl_elm.learn.methods import stores_rows
-from automl_elm.learn.online import can_update
 from automl_elm.metrics import Metric
 from automl_elm.search.budget import Budget
-from automl_elm.search.plan import make_plan
+from automl_elm.search.executors.processes import Pool
 from automl_elm.search.problem import Problem
-from automl_elm.search.space import FAMILIES, Space
-from automl_elm.search.space_file import load_space
+from automl_elm.search.space.definition import FAMILIES, Space
+from automl_elm.search.space.loading import load_space
 from automl_elm.search.trial import Context
-from automl_elm.search.workers import Pool
+from automl_elm.search.validation.plan import make_plan
 from automl_elm.streaming import planning
 from automl_elm.streaming.final import Streamer
 from automl_elm.streaming.reading import Whole

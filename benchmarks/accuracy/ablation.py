@@ -11,7 +11,7 @@ from statistics import geometric_mean
 
 import yaml
 
-from automl_elm.search.space_file import load_space
+from automl_elm.search.space.loading import load_space
 from benchmarks.accuracy import report, runs
 from benchmarks.accuracy.tables import SUITES
 from benchmarks.measure import save, saved

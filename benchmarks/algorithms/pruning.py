@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from automl_elm import preset
-from automl_elm.learn.presets import PRESETS
+from automl_elm.elm.presets import PRESETS
 from benchmarks.accuracy.tables import TABLES
 from benchmarks.algorithms.common import Results, numeric_table
 

@@ -17,12 +17,13 @@ import hpelm
 import numpy as np
 import polars as pl
 
+from automl_elm.elm.heads.targets import Units, Warp
+from automl_elm.elm.linalg.threads import every_core
+from automl_elm.elm.methods import fit
+from automl_elm.elm.recipe import Recipe
 from automl_elm.encode.encoder import Encoder
-from automl_elm.learn.methods import fit
-from automl_elm.learn.recipe import Recipe
-from automl_elm.learn.targets import Units, Warp
-from automl_elm.learn.threads import every_core
-from automl_elm.search.workers import Workers, available_cores
+from automl_elm.resources import available_cores
+from automl_elm.search.executors.processes import Workers
 from automl_elm.streaming.chunks import Held, Part, Reading
 from automl_elm.streaming.newton import output_layers
 from automl_elm.streaming.passes import Pace, sum_all

@@ -13,16 +13,16 @@ from automl_elm import tune
 from automl_elm.encode.encoder import Encoder
 from automl_elm.metrics import METRICS
 from automl_elm.search import trial
-from automl_elm.search.cluster import Cluster
-from automl_elm.search.spec import Spec
-from automl_elm.search.workers import Workers
+from automl_elm.search.executors.cluster import Cluster
+from automl_elm.search.executors.processes import Workers
+from automl_elm.search.space.spec import Spec
 from automl_elm.table.dataset import load_dataset
 from automl_elm.tuning.observer import Observer
 from automl_elm.tuning.settings import Settings
 from automl_elm.tuning.setup import make_context
 from benchmarks.measure import save
 from benchmarks.scale import tables
-from tests.scale.clusters import Processes
+from tests.search.executors.clusters import Processes
 
 SPEC = Spec("elm", {"family": "elm", "L": 500})
 SMALL = "models: {elm: {family: elm, params: {L: {low: 10, high: 50}, C: {low: 0.1, high: 9}}}}"

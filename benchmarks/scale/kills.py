@@ -20,7 +20,7 @@ import psutil
 
 from automl_elm.search.log import TrialLog
 from benchmarks.measure import RESULTS, ROOT
-from tests.faults.searches import checked_runs, graph_of, versions_of
+from tests.tuning.searches import checked_runs, graph_of, versions_of
 
 N_TRIALS = 4
 COMMAND = ["automl-elm", "tune", ROOT / "examples" / "penguins.csv", "--resume", "--json"]

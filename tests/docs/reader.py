@@ -17,10 +17,10 @@ from unittest.mock import patch
 
 from automl_elm.cli import serve
 from tests.docs.pages import blocks, shell_lines
-from tests.faults.searches import read_until, started, wait_until
 from tests.programs import required
 from tests.server.servers import Caller
 from tests.support import run
+from tests.tuning.searches import read_until, started, wait_until
 
 SCRIPTS = Path(sys.executable).parent
 USUAL_PORT = next(param.default for param in serve.command.params if param.name == "port")

@@ -5,8 +5,8 @@ import re
 import click
 
 from automl_elm.cli import main
-from automl_elm.learn.presets import PRESETS
-from automl_elm.search.space_file import built_in_spaces
+from automl_elm.elm.presets import PRESETS
+from automl_elm.search.space.loading import built_in_spaces
 from tests.docs.pages import PAGES, ROOT, every_page
 
 

@@ -15,12 +15,12 @@ from automl_elm.encode.dates import DateEncoder, emit_seconds
 from automl_elm.encode.encoder import FLAG_BUDGET, Encoder
 from automl_elm.encode.numbers import SOFT_LIMIT, NumberEncoder
 from automl_elm.encode.text import TextEncoder
-from automl_elm.graph import Graph
-from automl_elm.graph.serialize import serialize
+from automl_elm.onnx import Graph
+from automl_elm.onnx.serialize import serialize
 from automl_elm.runtime.session import open_session
-from automl_elm.table.convert import to_words
+from automl_elm.table.columns.convert import to_words
+from automl_elm.table.columns.dates import LAYOUTS, layout_of, parse_date
 from automl_elm.table.dataset import load_dataset
-from automl_elm.table.dates import LAYOUTS, layout_of, parse_date
 from automl_elm.table.schema import Column
 from tests.table.test_cells import DATES
 

@@ -25,7 +25,7 @@ from automl_elm import (
     preset,
 )
 from automl_elm.estimators.base import WARM_UP_ROWS
-from tests.algorithms.problems import ridge
+from tests.elm.problems import ridge
 from tests.estimators.data import outputs, run_converted, table
 
 LEAST_SQUARES = ["ELM", "RELM", "RVFL", "OS-ELM", "KELM", "RKELM", "LSTELM", "LSTSVM"]

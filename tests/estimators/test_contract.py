@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from automl_elm import InputError, preset
-from automl_elm.learn.presets import PRESETS
+from automl_elm.elm.presets import PRESETS
 from tests.estimators.data import outputs, run_converted, table
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -14,7 +14,7 @@ from automl_elm.search.record import TrialRecord
 from automl_elm.tracking import unsent
 from automl_elm.tracking.location import Store, trial_log_folder
 from automl_elm.tracking.steps import trial_step
-from tests.faults.searches import table
+from tests.tuning.searches import table
 
 SPACE = """\
 format_version: 1

@@ -16,11 +16,11 @@ from polars.testing import assert_frame_equal
 import automl_elm
 from automl_elm import InputError
 from automl_elm.search.log import TrialLog
-from automl_elm.search.space_file import load_space
+from automl_elm.search.space.loading import load_space
 from automl_elm.tracking.location import Store, trial_log_folder
-from automl_elm.update_state import detach_state
-from tests.faults.searches import Watcher, client, table
+from automl_elm.updating.state import detach_state
 from tests.formats.make import SEARCHES, search
+from tests.tuning.searches import Watcher, client, table
 
 
 @pytest.fixture(autouse=True, params=sorted(Path(__file__).parent.glob("v*")), ids=lambda p: p.name)

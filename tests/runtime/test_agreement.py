@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 import automl_elm
+from automl_elm.registry.registration import register
 from automl_elm.table.dataset import load_dataset
 from automl_elm.table.records import feeds_from_columns
-from automl_elm.tracking.registry import register
 from tests.runtime.generated import LABELS, bare_answers, generate
 from tests.support import run, small_model
 from tests.table.samples import save

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from automl_elm.errors import InputError
-from automl_elm.tracking.delivery import deliver
-from automl_elm.tracking.registry import register
+from automl_elm.registry.delivery import deliver
+from automl_elm.registry.registration import register
 from tests.support import run
 from tests.table.samples import orders, save
 
@@ -29,7 +29,7 @@ def test_standard_output_by_name_keeps_what_else_the_file_gets(mode, out):
 
 
 def test_a_pipe_from_the_shell_gets_all_rows_or_none(folder, monkeypatch):
-    monkeypatch.setattr("automl_elm.table.streams.PIECE", 1_000)
+    monkeypatch.setattr("automl_elm.table.io.streams.PIECE", 1_000)
     rows = orders()
     bad = save(folder, [*rows, [*rows[1][:3], "cheap", *rows[1][4:]]])
     reader, writer = os.pipe()

@@ -13,8 +13,8 @@ import pyarrow
 import pytest
 
 import automl_elm
-from automl_elm.table import streams
 from automl_elm.table.dataset import load_dataset
+from automl_elm.table.io import streams
 from tests.support import run, small_model
 from tests.table.samples import HEADER, as_csv, orders, save
 

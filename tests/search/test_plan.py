@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from automl_elm.errors import InputError
-from automl_elm.search.plan import copies, make_plan
 from automl_elm.search.problem import Problem
+from automl_elm.search.validation.plan import copies, make_plan
 from tests.search.problems import problem_of
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from automl_elm.search.budget import Budget
-from automl_elm.search.proposer import Proposer, Result
-from automl_elm.search.space import FAMILIES
+from automl_elm.search.space.definition import FAMILIES
+from automl_elm.search.space.proposer import Proposer, Result
 from tests.search.problems import DEFAULT, context_of, first_spec, problem_of
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from automl_elm.search import trial
-from automl_elm.search.spec import Spec
+from automl_elm.search.space.spec import Spec
 from automl_elm.search.trial import Context, Limits
 from tests.search.problems import context_of, entries_for, first_spec, problem_of
 

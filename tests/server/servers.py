@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 import requests
 
 from automl_elm.runtime.model import Model
-from automl_elm.runtime.server.access import Access
-from automl_elm.runtime.server.app import App, Limits
-from automl_elm.runtime.server.live import Live, Served
-from automl_elm.runtime.server.running import make_server
+from automl_elm.server.access import Access
+from automl_elm.server.app import App, Limits
+from automl_elm.server.live import Live, Served
+from automl_elm.server.running import make_server
 
 PENGUIN = {
     "island": "Biscoe",

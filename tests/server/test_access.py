@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from automl_elm.cli import main
-from automl_elm.runtime.server.access import KEY_VARIABLE, Access
+from automl_elm.server.access import KEY_VARIABLE, Access
 from tests.server.servers import PENGUIN, live_model, running
 
 KEY = "a-key-for-these-tests"

@@ -15,11 +15,11 @@ import pandas as pd
 import pytest
 
 from automl_elm.errors import InputError
+from automl_elm.registry.loading import fetch, resolve
+from automl_elm.registry.registration import register
 from automl_elm.runtime.model import Model
-from automl_elm.runtime.server.live import Follower
-from automl_elm.tracking.loading import fetch, resolve
+from automl_elm.server.live import Follower
 from automl_elm.tracking.location import Store
-from automl_elm.tracking.registry import register
 from tests.server.servers import PENGUIN, command, running, wait_until
 from tests.support import small_model
 
@@ -129,7 +129,7 @@ def test_a_version_that_fails_leaves_the_model_in_place(content, damage, monkeyp
     assert "Version 2 of penguins does not load" in notices[0]
 
     files[2] = content
-    monkeypatch.setattr("automl_elm.runtime.server.live._RETRY_SECONDS", 0)
+    monkeypatch.setattr("automl_elm.server.live._RETRY_SECONDS", 0)
     follower.poll()
     assert (follower.current.version, follower.problem) == ("2", None)
 

@@ -7,10 +7,10 @@ import random
 import pytest
 
 from automl_elm.errors import InputError
-from automl_elm.table import streams
-from automl_elm.table.block import join_blocks
+from automl_elm.table.io import streams
+from automl_elm.table.io.block import join_blocks
+from automl_elm.table.io.sources import read_blocks
 from automl_elm.table.options import TableOptions
-from automl_elm.table.sources import read_blocks
 from tests.table.samples import read, save, with_target
 
 PLAIN = ["", "a", "12", "é€", "two words"]

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from automl_elm.errors import InputError
+from automl_elm.registry.comparison import breaking_changes
 from automl_elm.runtime.model import Model
 from automl_elm.table.records import feeds_from_columns
-from automl_elm.tracking.comparison import breaking_changes
 from tests.support import small_model
 from tests.table.samples import read, save, workbook
 

@@ -8,7 +8,7 @@ import pytest
 
 from automl_elm.errors import InputError
 from automl_elm.runtime.model import Model
-from automl_elm.table import streams
+from automl_elm.table.io import streams
 from automl_elm.table.options import TableOptions
 from tests.support import small_model
 from tests.table.samples import HEADER, as_csv, orders, read, save

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from automl_elm.errors import InputError
-from automl_elm.tracking.loading import fetch, resolve
+from automl_elm.registry.loading import fetch, resolve
 from tests.tracking.models import penguin_model
 from tests.tracking.stores import client, models, runs_of, tracker, trial
 

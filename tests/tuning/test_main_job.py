@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import automl_elm
-from automl_elm.search.space import FAMILIES
+from automl_elm.search.space.definition import FAMILIES
 from tests.support import PENGUINS
 from tests.tuning.tables import invoke
 

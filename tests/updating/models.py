@@ -5,19 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from automl_elm.elm.job import Rows
+from automl_elm.elm.layers.maps import draw_layer
+from automl_elm.elm.recipe import Recipe
+from automl_elm.elm.solvers.online import fit_online
 from automl_elm.encode.encoder import Encoder
-from automl_elm.graph import Graph, concat
-from automl_elm.graph.serialize import serialize
-from automl_elm.learn.job import Rows
-from automl_elm.learn.maps import draw_layer
-from automl_elm.learn.online import fit_online
-from automl_elm.learn.recipe import Recipe
+from automl_elm.onnx import Graph, concat
+from automl_elm.onnx.serialize import serialize
 from automl_elm.runtime.metadata import METADATA_KEY, ModelInfo
 from automl_elm.runtime.model import Model
 from automl_elm.runtime.session import open_session
 from automl_elm.table.dataset import load_dataset
 from automl_elm.table.options import TableOptions
-from automl_elm.update_state import UpdateState, attach_state
+from automl_elm.updating.state import UpdateState, attach_state
 
 SMALL = Recipe(L=30, C=10.0)
 

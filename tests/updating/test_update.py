@@ -12,15 +12,15 @@ from sklearn.linear_model import Ridge
 
 import automl_elm
 from automl_elm.cli import main
-from automl_elm.learn import methods
-from automl_elm.learn.gram import Gram
-from automl_elm.learn.job import Rows
-from automl_elm.learn.network import Network
-from automl_elm.learn.online import Sums, can_update, fit_online
-from automl_elm.online_file import OnlineFile
+from automl_elm.elm import methods
+from automl_elm.elm.job import Rows
+from automl_elm.elm.linalg.gram import Gram
+from automl_elm.elm.network import Network
+from automl_elm.elm.solvers.online import Sums, can_update, fit_online
+from automl_elm.registry.registration import register
 from automl_elm.runtime.model import Model
 from automl_elm.tracking.location import Store
-from automl_elm.tracking.registry import register
+from automl_elm.updating.online_file import OnlineFile
 from tests.updating.models import SMALL, Trained, table
 
 

@@ -16,11 +16,11 @@ from automl_elm.cli.models.options import json_option, version_argument
 from automl_elm.cli.output import notify, number, say, say_json, say_table
 from automl_elm.cli.table_options import FILE, reading_options
 from automl_elm.errors import InputError
-from automl_elm.tracking.names import CHALLENGER, CHAMPION, NoSuchVersion, name_and_version
+from automl_elm.registry.names import CHALLENGER, CHAMPION, NoSuchVersion, name_and_version
 
 if TYPE_CHECKING:
-    from automl_elm.tracking.comparison import Comparison
-    from automl_elm.tracking.promotion import Change
+    from automl_elm.registry.comparison import Comparison
+    from automl_elm.registry.promotion import Change
 
 _metric = click.option(
     "--metric",
@@ -55,7 +55,7 @@ def compare(
       automl-elm models compare sales-total last-week.csv
       automl-elm models compare sales-total last-week.csv 1 2 3 --metric mae
     """
-    from automl_elm.tracking.loading import fetch, find
+    from automl_elm.registry.loading import fetch, find
 
     name, which = name_and_version(name, versions[0] if versions else None, "")
     which = which or _contender(name)
@@ -97,8 +97,8 @@ def promote(
       automl-elm models promote sales-total --data last-week.csv
       automl-elm models promote sales-total 3 --force
     """
-    from automl_elm.tracking import promotion
-    from automl_elm.tracking.catalogue import opened_catalogue
+    from automl_elm.registry import promotion
+    from automl_elm.registry.catalogue import opened_catalogue
 
     given = [key for key, value in {"metric": metric, **reading}.items() if value is not None]
     if given and data is None:
@@ -119,8 +119,8 @@ def rollback(name: str, as_json: bool) -> None:
     Examples:
       automl-elm models rollback sales-total
     """
-    from automl_elm.tracking import promotion
-    from automl_elm.tracking.catalogue import opened_catalogue
+    from automl_elm.registry import promotion
+    from automl_elm.registry.catalogue import opened_catalogue
 
     name, which = name_and_version(name, None, CHAMPION)
     if which != CHAMPION:
@@ -134,7 +134,7 @@ def rollback(name: str, as_json: bool) -> None:
 
 def _contender(name: str) -> str:
     """A rollback leaves no challenger, and a look at the version it removed does no harm."""
-    from automl_elm.tracking.loading import find
+    from automl_elm.registry.loading import find
 
     try:
         find(name, CHALLENGER)
@@ -144,8 +144,8 @@ def _contender(name: str) -> str:
 
 
 def _comparer(data: str, metric: str | None, reading: dict[str, Any]) -> Callable[..., Comparison]:
+    from automl_elm.registry.comparison import compare
     from automl_elm.table.options import TableOptions
-    from automl_elm.tracking.comparison import compare
 
     if data == "-" or Path(data).is_fifo():  # each version reads the rows in its own way
         context = click.get_current_context()

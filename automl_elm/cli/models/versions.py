@@ -8,7 +8,7 @@ import click
 from automl_elm.cli.models.options import json_option, version_argument
 from automl_elm.cli.output import notify, number, say, say_json, say_table
 from automl_elm.errors import InputError
-from automl_elm.tracking.names import CHAMPION, model_name, name_and_version
+from automl_elm.registry.names import CHAMPION, model_name, name_and_version
 
 
 @click.command("list")
@@ -22,7 +22,7 @@ def list_versions(name: str | None, as_json: bool) -> None:
       automl-elm models list
       automl-elm models list sales-total --json
     """
-    from automl_elm.tracking.catalogue import opened_catalogue
+    from automl_elm.registry.catalogue import opened_catalogue
 
     with opened_catalogue() as catalogue:
         names = [name_and_version(name, None, "")[0]] if name else catalogue.names()
@@ -50,7 +50,7 @@ def show(name: str, version: str | None, as_json: bool) -> None:
       automl-elm models show sales-total
       automl-elm models show sales-total challenger
     """
-    from automl_elm.tracking.catalogue import opened_catalogue
+    from automl_elm.registry.catalogue import opened_catalogue
 
     name, which = name_and_version(name, version, CHAMPION)
     with opened_catalogue() as catalogue:
@@ -95,7 +95,7 @@ def export(name: str, version: str | None, out: Path | None, as_json: bool) -> N
       automl-elm models export sales-total 3 --out model.onnx
     """
     from automl_elm.files import check_output, write_bytes
-    from automl_elm.tracking.loading import fetch, find
+    from automl_elm.registry.loading import fetch, find
 
     found = find(*name_and_version(name, version, CHAMPION))
     content = found.open(fetch(*found)).content
@@ -119,7 +119,7 @@ def sync(as_json: bool) -> None:
     Examples:
       automl-elm models sync
     """
-    from automl_elm.tracking import registry
+    from automl_elm.registry import registration as registry
 
     sent, left = registry.sync(notify)
     if left:

@@ -1,0 +1,1 @@
+"""Changes to the inputs that are learned inside each fold, before the hidden layer."""

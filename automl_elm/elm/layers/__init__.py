@@ -1,0 +1,1 @@
+"""Hidden layers: random nodes, kernel centres and ramps."""

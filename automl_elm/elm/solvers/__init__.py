@@ -1,0 +1,1 @@
+"""Ways to solve an output layer."""

@@ -1,0 +1,148 @@
+"""The grown ELM: each round adds the best of many candidate nodes and re-solves the output layer.
+
+It is EI-ELM in blocks, with the nodes of `ramps`. The penalty 1/C counts in rows: a node that
+covers fewer rows than that is shrunk by more than half.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from automl_elm.elm.job import Job, Rows, Step
+from automl_elm.elm.layers.maps import Layer
+from automl_elm.elm.layers.ramps import RampNodes
+from automl_elm.elm.linalg.cholesky import cholesky, invert_triangle
+from automl_elm.elm.linalg.forward_selection import select_forward
+from automl_elm.elm.linalg.gram import accumulate
+from automl_elm.elm.network import Network
+from automl_elm.elm.solvers.logistic import LogLoss, newton_step
+from automl_elm.elm.solvers.proposals import RampProposer
+
+_CONSTANT = 10.0  # the constant column is this large, so that the penalty hardly holds it back
+
+
+class _System:
+    """The (L, n) columns so far, and the inverse Cholesky factor of HᵀWH + λI for them."""
+
+    def __init__(self, capacity: int, weights: np.ndarray, ridge: float) -> None:
+        self._columns = np.empty((capacity, len(weights)), weights.dtype)
+        self._columns[0] = _CONSTANT
+        self._inverse = np.zeros((capacity, capacity), weights.dtype)
+        self.size, self.ridge = 1, ridge
+        self.reweigh(weights)
+
+    @property
+    def columns(self) -> np.ndarray:
+        return self._columns[: self.size]
+
+    @property
+    def inverse(self) -> np.ndarray:
+        return self._inverse[: self.size, : self.size]
+
+    def reweigh(self, weights: np.ndarray) -> None:
+        self.weights, self.reweighed_at = weights, self.size
+        gram = accumulate(lambda h: h, Rows(self.columns.T, self.columns.T[:, :0], weights)).hh
+        self.inverse[:] = invert_triangle(cholesky(gram, self._penalties(gram), keep=False))
+
+    def solve(self, right: np.ndarray) -> np.ndarray:
+        return self.inverse.T @ (self.inverse @ right.astype(self.inverse.dtype))
+
+    def add_best(self, candidates: np.ndarray, residuals: np.ndarray, n_wanted: int) -> list[int]:
+        """Append the candidates that lower the loss most once everything is re-solved."""
+        weighted = candidates * self.weights
+        overlap = self.inverse @ (self.columns @ weighted.T)
+        own = (candidates @ weighted.T).astype(np.float64)
+        remainder = own + np.diag(self._penalties(own)) - overlap.T @ overlap
+        chosen = select_forward(remainder, candidates @ residuals.T, n_wanted)
+        corner = invert_triangle(cholesky(remainder[np.ix_(chosen, chosen)]))
+        new = slice(self.size, self.size + len(chosen))
+        self._inverse[new, : self.size] = -corner @ (overlap[:, chosen].T @ self.inverse)
+        self._inverse[new, new] = corner
+        self._columns[new] = candidates[chosen]
+        self.size = new.stop
+        return chosen
+
+    def _penalties(self, gram: np.ndarray) -> np.ndarray:
+        return self.ridge + 100 * np.finfo(self._columns.dtype).eps * gram.diagonal()
+
+
+def grown_path(job: Job) -> Iterator[Step]:
+    recipe, rows = job.recipe, job.rows
+    xt, held_xt = np.ascontiguousarray(rows.x.T), np.ascontiguousarray(job.held_out.T)
+    proposer, nodes = (
+        RampProposer(xt, recipe, job.random()),
+        RampNodes.ones(0, recipe.depth, xt.dtype),
+    )
+    capacity, ridge = 1 + recipe.L, 1 / recipe.C
+    system = _System(capacity, rows.weights_or_ones, ridge)
+    held_columns = np.empty((capacity, len(job.held_out)), xt.dtype)
+    held_columns[0] = _CONSTANT
+    fit = (_LogisticFit if rows.n_classes else _SquaresFit)(rows, system)
+    size = 0
+    while size < recipe.L:
+        job.check()
+        # Rounds get larger as the layer does: late nodes matter less, and each round costs more.
+        n_new = min(max(recipe.block, size // 12), recipe.L - size)
+        residuals = fit.residuals()
+        candidates = proposer.propose(nodes, residuals, system.weights, 2 * n_new)
+        added = candidates.take(np.array(system.add_best(candidates.columns(xt), residuals, n_new)))
+        held_columns[1 + nodes.width : system.size] = added.columns(held_xt)
+        nodes, size = nodes + added, size + n_new
+        beta = fit.improve()
+        scores = (beta.T.astype(xt.dtype) @ held_columns[: system.size]).T
+        yield Step({"L": size}, scores, partial(_network, nodes, beta))
+
+
+def _network(nodes: RampNodes, beta: np.ndarray) -> Network:
+    return Network(Layer(nodes), np.vstack([beta[:1] * _CONSTANT, beta[1:]]))
+
+
+def _padded(beta: np.ndarray, size: int) -> np.ndarray:
+    return np.vstack([beta, np.zeros((size - len(beta), beta.shape[1]))])
+
+
+class _SquaresFit:
+    def __init__(self, rows: Rows, system: _System) -> None:
+        self.rows, self.system = rows, system
+        self.beta = np.zeros((0, rows.targets.shape[1]))
+        self.errors = np.ascontiguousarray(rows.targets.T)
+        self.improve()
+
+    def residuals(self) -> np.ndarray:
+        return self.errors * self.system.weights
+
+    def improve(self) -> np.ndarray:
+        """Solves for a correction, which also mends the rounding of earlier rounds."""
+        columns, beta = self.system.columns, _padded(self.beta, self.system.size)
+        self.beta = beta + self.system.solve(
+            columns @ self.residuals().T - self.system.ridge * beta
+        )
+        self.errors = self.rows.targets.T - self.beta.T.astype(columns.dtype) @ columns
+        return self.beta
+
+
+class _LogisticFit:
+    def __init__(self, rows: Rows, system: _System) -> None:
+        self.system = system
+        self.beta = np.zeros((0, rows.targets.shape[1]))
+        self.loss = LogLoss(rows, np.zeros_like(rows.targets.T, order="C"))
+        for _ in range(3):
+            self.improve()
+
+    def residuals(self) -> np.ndarray:
+        return self.loss.residuals()
+
+    def improve(self) -> np.ndarray:
+        system = self.system
+        self.beta, self.loss = newton_step(
+            system.columns,
+            _padded(self.beta, system.size),
+            self.loss,
+            system.ridge,
+            system.solve,
+            3,
+        )
+        if system.size == 1 or system.size > 1.25 * system.reweighed_at:
+            system.reweigh(self.loss.curvature())
+        return self.beta

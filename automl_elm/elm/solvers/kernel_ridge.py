@@ -1,0 +1,90 @@
+"""The exact kernel ELM: α = (K + 1 + W⁻¹/C)⁻¹T, where the added 1 is the constant column.
+
+L is the most rows in one solve. A larger table is cut into overlapping cells, each solved exactly.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from automl_elm.elm.job import Job, Predictor, Rows, Step
+from automl_elm.elm.layers.kernels import KernelNodes
+from automl_elm.elm.layers.maps import Layer, kernel_nodes
+from automl_elm.elm.linalg.cholesky import cholesky, invert_triangle, solve
+from automl_elm.elm.network import Network
+from automl_elm.elm.solvers.cells import Cells, Router
+
+
+def kernel_path(job: Job) -> Iterator[Step]:
+    rows, costs = job.rows, job.values("C")
+    nodes = kernel_nodes(job.recipe, rows.x, rows.x)
+    build: Callable[[int], Predictor]
+    if len(rows) <= job.recipe.L:
+        whole = _solve_all(job, nodes, rows)
+        scores, build = whole.scores(job.held_out), partial(_one_of, whole, len(costs))
+    else:
+        router, members = Router.split(rows.x, job.recipe.L)
+        networks = tuple(_solve_all(job, nodes.take(cell), rows.take(cell)) for cell in members)
+        cells = Cells(router, networks)
+        scores, build = cells.scores(job.held_out), partial(_one_in_each, cells, len(costs))
+    for at, part in enumerate(np.split(scores, len(costs), axis=1)):
+        yield Step({"C": costs[at]}, part, partial(build, at))
+
+
+def kernel_fold_paths(job: Job, folds: Sequence[np.ndarray]) -> Iterator[Iterator[Step]]:
+    """Every fold from one inverse: with A the system, a fold's residuals are ((A⁻¹)_ff)⁻¹α_f."""
+    rows, steps = job.rows, list[list[Step]]([] for _ in folds)
+    nodes = kernel_nodes(job.recipe, rows.x, rows.x)
+    for cost, factor in zip(job.values("C"), kernel_factors(job, nodes, rows), strict=True):
+        alpha = solve(factor, rows.targets)
+        inverse = invert_triangle(factor)
+        for fold, path in zip(folds, steps, strict=True):
+            job.check()
+            columns = inverse[:, fold]
+            residuals = solve(cholesky(columns.T @ columns, keep=False), alpha[fold])
+            scores = (rows.targets[fold] - residuals).astype(rows.x.dtype)
+            path.append(Step({"C": cost}, scores, partial(_without, job, fold, cost)))
+    return (iter(path) for path in steps)
+
+
+def _without(job: Job, fold: np.ndarray, cost: float) -> Network:
+    rows = job.rows.take(np.setdiff1d(np.arange(len(job.rows)), fold))
+    nodes = kernel_nodes(job.recipe, rows.x, job.rows.x)
+    return _solve_all(replace(job, sweep={"C": [cost]}), nodes, rows)
+
+
+def kernel_factors(job: Job, nodes: KernelNodes, rows: Rows) -> Iterator[np.ndarray]:
+    costs, matrix = job.values("C"), None
+    for cost in costs:
+        job.check()
+        ridge = 1 / (cost * rows.weights_or_ones)
+        # Rounding shifts the eigenvalues of a float32 kernel by about 2e-7·√n.
+        dtype = rows.x.dtype if ridge.min() > 4e-6 * np.sqrt(len(rows)) else np.dtype(np.float64)
+        if matrix is None or matrix.dtype != dtype:
+            matrix = nodes.upper_triangle(dtype, job.recipe.bias)
+        try:
+            factor = cholesky(matrix, ridge, keep=cost != costs[-1])
+        except np.linalg.LinAlgError:
+            factor = cholesky(nodes.upper_triangle(np.dtype(float), job.recipe.bias), ridge, False)
+        yield factor
+
+
+def _solve_all(job: Job, nodes: KernelNodes, rows: Rows) -> Network:
+    """One network whose outputs are those of every C, side by side."""
+    alpha = np.hstack([solve(factor, rows.targets) for factor in kernel_factors(job, nodes, rows)])
+    return kernel_network(nodes, alpha, job.recipe.bias)
+
+
+def kernel_network(nodes: KernelNodes, alpha: np.ndarray, bias: bool) -> Network:
+    constant = [alpha.sum(axis=0, dtype=np.float64)] if bias else []
+    return Network(Layer(nodes, bias), np.vstack([*constant, alpha]))
+
+
+def _one_of(network: Network, n_costs: int, at: int) -> Network:
+    return replace(network, beta=np.split(network.beta, n_costs, axis=1)[at])
+
+
+def _one_in_each(cells: Cells, n_costs: int, at: int) -> Cells:
+    return Cells(cells.router, tuple(_one_of(each, n_costs, at) for each in cells.networks))

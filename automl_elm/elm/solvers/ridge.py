@@ -1,0 +1,76 @@
+"""The least-squares output layer: minimise Σ wᵢ‖Tᵢ − hᵢβ‖² + ‖β‖²/C, for many C and L at once."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from automl_elm.elm.job import Job, Point, Rows, Step, blocks
+from automl_elm.elm.layers.maps import Layer, draw_layer
+from automl_elm.elm.linalg.cholesky import cholesky, solve_triangle
+from automl_elm.elm.linalg.gram import Gram, accumulate
+from automl_elm.elm.network import Network
+
+
+def solve_ridge_prefixes(gram: Gram, ridge: float, widths: Sequence[int]) -> np.ndarray:
+    """(L, len(widths), K): the weights on each leading set of columns, padded with zeros.
+
+    A leading block of a Cholesky factor is the factor of that block, so one factor serves all.
+    """
+    factor = cholesky(gram.hh, ridge)
+    halfway = solve_triangle(factor, gram.ht)
+    inside = np.arange(len(factor))[:, None] < np.asarray(widths)
+    padded = (halfway[:, None, :] * inside[:, :, None]).reshape(len(factor), -1)
+    return solve_triangle(factor, padded, transposed=True).reshape(len(factor), len(widths), -1)
+
+
+def solve_ridge(gram: Gram, ridge: float) -> np.ndarray:
+    return solve_ridge_prefixes(gram, ridge, [len(gram.hh)])[:, 0]
+
+
+def trusted_grams(layer: Layer, parts: Sequence[Rows], job: Job) -> list[Gram]:
+    """Each part's Gram, multiplied in float32 unless the largest C would magnify its rounding."""
+    grams = [accumulate(layer, part, job.check) for part in parts]
+    is_double = job.rows.x.dtype == np.float64
+    if is_double or sum(grams[1:], grams[0]).outweighs_float32_rounding(1 / job.values("C")[-1]):
+        return grams
+    return [accumulate(layer, part, job.check, np.float64) for part in parts]
+
+
+def ridge_path(job: Job) -> Iterator[Step]:
+    layer = _largest_layer(job)
+    (gram,) = trusted_grams(layer, [job.rows], job)
+    return _sweep(job, layer, gram, job.held_out)
+
+
+def ridge_fold_paths(job: Job, folds: Sequence[np.ndarray]) -> Iterator[Iterator[Step]]:
+    """The path for each fold of the job's rows. A fold's Gram is the total less its own."""
+    layer = _largest_layer(job)
+    always_trained = np.setdiff1d(np.arange(len(job.rows)), np.concatenate(folds))
+    parts = [job.rows.take(index) for index in (*folds, always_trained)]
+    grams = trusted_grams(layer, parts, job)
+    total = sum(grams[1:], grams[0])
+    for part, gram in zip(parts[:-1], grams, strict=False):
+        yield _sweep(job, layer, total - gram, part.x)
+
+
+def _largest_layer(job: Job) -> Layer:
+    return draw_layer(replace(job.recipe, L=job.values("L")[-1]), job.rows.x)
+
+
+def _sweep(job: Job, layer: Layer, gram: Gram, held_out: np.ndarray) -> Iterator[Step]:
+    sizes = job.values("L")
+    widths = [min(layer.n_leading + size, layer.width) for size in sizes]
+    solutions = []
+    for cost in job.values("C"):
+        job.check()
+        solutions.append(solve_ridge_prefixes(gram, 1 / cost, widths))
+    betas = np.concatenate(solutions, axis=1)
+    flat = betas.reshape(layer.width, -1).astype(held_out.dtype)
+    scores = np.vstack([layer(held_out[block]) @ flat for block in blocks(len(held_out))])
+    scores = scores.reshape(len(held_out), *betas.shape[1:])
+    points: list[Point] = [{"L": size, "C": cost} for cost in job.values("C") for size in sizes]
+    for at, point in enumerate(points):
+        beta = betas[: widths[at % len(sizes)], at]
+        yield Step(point, scores[:, at], partial(Network.of, layer, beta))

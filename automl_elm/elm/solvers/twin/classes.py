@@ -1,0 +1,75 @@
+"""A plane for each class against the rest, on one hidden layer."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from automl_elm.elm.job import Job, Rows
+from automl_elm.elm.layers.maps import Layer
+from automl_elm.elm.linalg.gram import Gram, trusted_columns
+from automl_elm.elm.linalg.threads import spread
+from automl_elm.elm.solvers.ridge import trusted_grams
+from automl_elm.elm.solvers.twin.neighbours import fuzzy_scores, roughness
+from automl_elm.elm.solvers.twin.planes import PLANES, Contest, Side
+
+LOSSES_FROM_SUMS = ("squares", "moments")  # these never hold the hidden outputs in memory
+
+
+def split_by_class(rows: Rows) -> list[Rows]:
+    """Each class's rows, with ones for targets. A row of weight 0 has no label and is left out."""
+    ones = replace(rows, targets=np.ones((len(rows), 1), rows.x.dtype))
+    is_labelled = rows.weights_or_ones > 0
+    return [ones.take((rows.labels == label) & is_labelled) for label in range(rows.n_classes)]
+
+
+def sides_of_sums(grams: Sequence[Gram]) -> list[Side]:
+    return [Side(gram, np.empty((0, len(gram.hh))), np.empty(0)) for gram in grams]
+
+
+def planes_for_each_cost(job: Job, layer: Layer) -> Iterator[np.ndarray]:
+    """(L, classes) weights for each of the job's values of C."""
+    sides, graph = _sides(job, layer), 0.0
+    if job.recipe.smoothness:
+        graph = job.recipe.smoothness * roughness(job.rows.x, layer(job.rows.x), job.check)
+    for cost in job.values("C"):
+        yield solve_planes(sides, np.eye(layer.width) / cost + graph, job)
+
+
+def solve_planes(sides: Sequence[Side], penalty: np.ndarray, job: Job) -> np.ndarray:
+    total = sum((side.gram for side in sides[1:]), sides[0].gram)
+
+    def solve_one(label: int) -> np.ndarray:
+        job.check()
+        own, rest = sides[label], [*sides[:label], *sides[label + 1 :]]
+        if own.gram.n_rows in (0, total.n_rows):  # a fold may lack a rare class
+            return np.eye(len(penalty))[0] * (0.0 if own.gram.n_rows else -1.0)
+        others = rest[0]
+        if len(rest) > 1:
+            h, weights = np.vstack([s.h for s in rest]), np.hstack([s.weights for s in rest])
+            others = Side(total - own.gram, h, weights)
+        return PLANES[job.recipe.plane_loss](Contest(own, others, penalty, job))
+
+    return np.column_stack(spread(solve_one, range(len(sides))))
+
+
+def _sides(job: Job, layer: Layer) -> list[Side]:
+    parts = split_by_class(job.rows)
+    if job.recipe.plane_loss in LOSSES_FROM_SUMS:
+        return sides_of_sums(trusted_grams(layer, parts, job))
+    columns, grams = trusted_columns(layer, parts, 1 / job.values("C")[-1])
+    weights = [part.weights_or_ones.astype(np.float64) for part in parts]
+    sides = [Side(*each) for each in zip(grams, columns, weights, strict=True)]
+    return _with_fuzzy_costs(sides, job) if job.recipe.fuzzy else sides
+
+
+def _with_fuzzy_costs(sides: list[Side], job: Job) -> list[Side]:
+    """The scores weigh a row where it is pushed from a plane, and not in its own class's Gram."""
+    labels = np.repeat(np.arange(len(sides)), [len(side.h) for side in sides])
+    scores = fuzzy_scores(np.vstack([side.h for side in sides]), labels, job.check)
+    weighed = []
+    for label, side in enumerate(sides):
+        own = scores[labels == label]
+        kept = Side(side.gram, side.h[own > 0], (side.weights * own)[own > 0])
+        weighed.append(kept if own.any() else side)
+    return weighed

@@ -1,0 +1,52 @@
+"""A recorded graph as the bytes of an ONNX file."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from onnx import helper, numpy_helper
+
+from automl_elm import __version__
+from automl_elm.onnx.builder import Graph, Node, Shape
+
+# The oldest versions with the string operators that we need. ONNX Runtime 1.17 reads them.
+IR_VERSION = 9
+OPSETS: dict[str, int] = {"": 20, "ai.onnx.ml": 2}
+
+
+def serialize(graph: Graph, metadata: Mapping[str, str] | None = None) -> bytes:
+    nodes, constants = graph.needed()
+    body = helper.make_graph(
+        [
+            helper.make_node(n.op_type, n.inputs, n.outputs, domain=n.domain, **attributes_of(n))
+            for n in nodes
+        ],
+        "automl-elm",
+        _declarations(graph.inputs),
+        _declarations(graph.outputs),
+        [numpy_helper.from_array(values, name) for name, values in constants.items()],
+    )
+    model = helper.make_model(
+        body,
+        ir_version=IR_VERSION,
+        opset_imports=[helper.make_opsetid(*opset) for opset in OPSETS.items()],
+        producer_name="automl-elm",
+        producer_version=__version__,
+    )
+    helper.set_model_props(model, dict(metadata or {}))
+    return model.SerializeToString()
+
+
+def attributes_of(node: Node) -> dict[str, Any]:
+    """The node's attributes as ONNX wants them: a dtype becomes its number."""
+    return {
+        name: helper.np_dtype_to_tensor_dtype(value) if isinstance(value, np.dtype) else value
+        for name, value in node.attributes.items()
+    }
+
+
+def _declarations(tensors: Mapping[str, tuple[np.dtype, Shape]]) -> list[Any]:
+    return [
+        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), shape)
+        for name, (dtype, shape) in tensors.items()
+    ]

@@ -1,0 +1,1 @@
+"""Versions of a model in MLflow's registry, their aliases and the promotion gate."""

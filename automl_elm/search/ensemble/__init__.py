@@ -1,0 +1,1 @@
+"""From finished trials to a winner: the leaderboard and the blend."""

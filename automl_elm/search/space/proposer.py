@@ -1,0 +1,192 @@
+"""What to try next: the space's starting points, then Optuna's choice of entry and parameters.
+
+Nothing is remembered here. Each study is rebuilt from the trials so far and seeded by the trial's
+index, so a search is repeatable and a resumed one continues exactly.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import optuna
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+
+from automl_elm.elm.methods import stores_rows
+from automl_elm.elm.recipe import Recipe
+from automl_elm.search.problem import Problem
+from automl_elm.search.record import Params
+from automl_elm.search.space.definition import Entry, Range, Space, Start, is_whole
+from automl_elm.search.space.samplers import SAMPLERS
+from automl_elm.search.space.spec import Spec
+
+# An entry whose best loss is so many times the leader's gets no more starting points,
+_STARTS_WITHIN = 1.25
+_SAMPLES_WITHIN = 1.08  # and no more of Optuna's trials, but for one in ten.
+_MOST_REMEMBERED = 200  # TPE slows down with the trials that it sees
+
+
+@dataclass(frozen=True)
+class Ticket:
+    spec: Spec
+    start: int | None = None  # its place among the starting points
+
+
+@dataclass(frozen=True)
+class Result:
+    spec: Spec
+    loss: float  # infinite if it did not finish
+    is_useful: bool  # a member of the best blend so far
+
+
+class Proposer:
+    def __init__(self, space: Space, problem: Problem, seed: int) -> None:
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        self.entries = {name: _suited(entry, problem) for name, entry in space.entries.items()}
+        self.starts, self.seed, self.n_rows = _every_family_first(space), seed, len(problem)
+
+    def proposals(
+        self, index: int, earlier: Sequence[Ticket], results: Sequence[Result]
+    ) -> Iterator[Ticket]:
+        """Trials worth running at this index, the best bet first. The caller takes what fits."""
+        random = np.random.default_rng([self.seed, index])
+        following = 1 + max((t.start for t in earlier if t.start is not None), default=-1)
+        contenders = self._contenders(results, _STARTS_WITHIN)
+        for place, start in list(enumerate(self.starts))[following:]:
+            if start.name in contenders and (
+                spec := self._started(start, earlier, results, random)
+            ):
+                yield Ticket(spec, place)
+        for _ in range(3):
+            is_open = index % 10 == 0
+            names = list(self.entries) if is_open else self._contenders(results, _SAMPLES_WITHIN)
+            name = _choose_entry(names, results, random)
+            yield Ticket(self._completed(name, {}, results, random))
+
+    def _contenders(self, results: Sequence[Result], within: float) -> list[str]:
+        leader = min((result.loss for result in results), default=np.inf)
+        tried = {result.spec.name for result in results}
+        close = {r.spec.name for r in results if r.is_useful or r.loss <= within * leader}
+        return [name for name in self.entries if name in close or name not in tried]
+
+    def _started(
+        self,
+        start: Start,
+        earlier: Sequence[Ticket],
+        results: Sequence[Result],
+        random: np.random.Generator,
+    ) -> Spec | None:
+        """A start changes its entry's best trial so far. None if it would change nothing."""
+        entry = self.entries[start.name]
+        finished = [r for r in results if r.spec.name == start.name and r.loss < np.inf]
+        before = [ticket.spec for ticket in earlier if ticket.spec.name == start.name]
+        base = min(finished, key=lambda r: r.loss).spec if finished else next(iter(before), None)
+        inherited, wanted = (
+            _inside(entry, base.params if base else {}),
+            _inside(entry, start.params),
+        )
+        tried = [inherited] + [spec.params for spec in before]
+        if base and start.params and any(wanted.items() <= each.items() for each in tried):
+            return None
+        rows = {"rows": start.params["rows"]} if "rows" in start.params else {}
+        return self._completed(start.name, inherited | wanted | rows, results, random)
+
+    def _completed(
+        self, name: str, given: Params, results: Sequence[Result], random: np.random.Generator
+    ) -> Spec:
+        entry = self.entries[name]
+        fixed = {k: v[0] for k, v in entry.params.items() if isinstance(v, list) and len(v) == 1}
+        params: Params = {"family": entry.family, **fixed, **given}
+        if open_ := {k: _distribution(k, v) for k, v in entry.params.items() if k not in params}:
+            own = [r for r in results if r.spec.name == name]
+            history = [(_inside(entry, result.spec.params), result.loss) for result in own]
+            params |= _ask(entry.sampler, open_, history, random)
+        if "L" in params and stores_rows(Spec(name, params).recipe):  # a node for each row at most
+            params["L"] = min(int(params["L"]), self.n_rows)
+        sweep = {key: _neighbours(key, entry, params, steps) for key, steps in entry.sweep.items()}
+        # Grown models gain from being averaged over seeds. The rest share theirs, and their caches.
+        grows = Spec(name, params).method.grows
+        return Spec(
+            name, {"seed": int(random.integers(2**31)) if grows else self.seed, **params}, sweep
+        )
+
+
+def _suited(entry: Entry, problem: Problem) -> Entry:
+    """Without the choices that could change nothing on this table."""
+    idle = {
+        "target": not problem.is_skewed,
+        "level_means": "codes" not in problem.blocks,
+        "encoding": "z" not in problem.blocks,
+    }
+    return replace(entry, params={k: v for k, v in entry.params.items() if not idle.get(k)})
+
+
+def _every_family_first(space: Space) -> list[Start]:
+    started = {start.name for start in space.starts}
+    starts = [*space.starts, *(Start(name, {}) for name in space.entries if name not in started)]
+    firsts = {
+        space.entries[start.name].family: at for at, start in reversed(list(enumerate(starts)))
+    }
+    return [
+        starts[at] for at in sorted(range(len(starts)), key=lambda at: at not in firsts.values())
+    ]
+
+
+def _inside(entry: Entry, params: Mapping[str, Any]) -> Params:
+    """The values that the entry allows; numbers are moved into their range."""
+    kept: Params = {}
+    for name, value in params.items():
+        choices = entry.params.get(name, [])
+        if isinstance(choices, Range):
+            kept[name] = (int if is_whole(name) else float)(
+                min(max(value, choices.low), choices.high)
+            )
+        elif value in choices:
+            kept[name] = value
+    return kept
+
+
+def _distribution(name: str, choices: list[Any] | Range) -> BaseDistribution:
+    if isinstance(choices, list):
+        return CategoricalDistribution(choices)
+    if is_whole(name):
+        return IntDistribution(int(choices.low), int(choices.high), log=choices.log)
+    return FloatDistribution(choices.low, choices.high, log=choices.log)
+
+
+def _neighbours(name: str, entry: Entry, params: Params, multiples: list[float]) -> list[Any]:
+    values = np.multiply(multiples, params.get(name, getattr(Recipe, name)))
+    if isinstance(span := entry.params.get(name), Range):
+        values = values.clip(span.low, span.high)
+    return np.unique(values.round().clip(1).astype(int) if is_whole(name) else values).tolist()
+
+
+def _choose_entry(names: list[str], results: Sequence[Result], random: np.random.Generator) -> str:
+    """Members of the blend rank first, so that time also goes to what complements the leader."""
+    history = [({"model": r.spec.name}, 0.0 if r.is_useful else r.loss) for r in results]
+    known = [(params, loss) for params, loss in history if params["model"] in names]
+    return _ask("tpe", {"model": CategoricalDistribution(names)}, known, random)["model"]
+
+
+def _ask(
+    sampler: str,
+    distributions: dict[str, BaseDistribution],
+    history: Sequence[tuple[Mapping[str, Any], float]],
+    random: np.random.Generator,
+) -> dict[str, Any]:
+    study = optuna.create_study(sampler=SAMPLERS[sampler](int(random.integers(2**31))))
+    complete = [(params, loss) for params, loss in history if distributions.keys() <= params.keys()]
+    study.add_trials(
+        optuna.trial.create_trial(
+            params={name: params[name] for name in distributions},
+            distributions=distributions,
+            value=loss,
+        )
+        for params, loss in complete[-_MOST_REMEMBERED:]
+    )
+    return study.ask(distributions).params

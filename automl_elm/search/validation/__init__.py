@@ -1,0 +1,1 @@
+"""Held-out rows, and the scores that they give."""

@@ -1,0 +1,1 @@
+"""The types of column, and how each reads its cells."""

@@ -1,0 +1,1 @@
+"""From a file, a stream or a frame to blocks of cells, and back."""

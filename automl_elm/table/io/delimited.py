@@ -1,0 +1,154 @@
+"""CSV and its kin as blocks of cells."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from itertools import islice
+
+from automl_elm.errors import InputError, Notify
+from automl_elm.table import limits
+from automl_elm.table.columns.numbers import PLAIN_INTEGER, SHOWS_POINT
+from automl_elm.table.columns.words import fold, is_gap
+from automl_elm.table.io import arff
+from automl_elm.table.io.block import Block, count
+from automl_elm.table.io.layout import HEAD_ROWS, Record, find_layout, named_row, usual_width
+from automl_elm.table.io.pieces import ALIGNED, Parser, records_of
+from automl_elm.table.options import TableOptions
+
+_SEPARATORS = ("\t", ";", "|", ",", " ", ALIGNED)  # in order of preference
+_NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
+_DECIMAL = re.compile(r"-?\d*\.?\d+(?:[eE][-+]?\d+)?", re.ASCII)
+_HEAD_SIZE = 500_000
+
+
+def read_delimited(
+    pieces: Iterator[str],
+    origin: str,
+    options: TableOptions,
+    expected: Collection[str],
+    verbatim: Collection[str] | None,
+    notify: Notify,
+) -> Iterator[Block]:
+    """At least one block, even if there are no rows."""
+    texts = _whole_lines(pieces, origin)
+    text = next(texts, "")
+    if parts := arff.split_header(text):
+        text = parts[0] + arff.as_csv(parts[1], origin)
+        texts = (arff.as_csv(rows, origin) for rows in texts)
+        options = replace(options, separator=",", header=parts[0].count("\n"))
+    head = _head(text, HEAD_ROWS + (options.header or 0))
+    if re.match(r'\s*(\[\s*)?\{\s*"|\s*<(\?xml|!doctype|html)', text[:200], re.IGNORECASE):
+        raise InputError(f"{origin} holds JSON or markup. Save the table as CSV, Parquet or Excel.")
+    given = options.separator
+    separator = _NAMED.get(given, given) if given else _find_separator(head, origin, expected)
+    records = list(records_of(head, separator))
+    quotes_names = _quotes_first_cells(head, records)
+    layout = find_layout(records, origin, "line", options.header, expected, notify, quotes_names)
+    body = [cells for line, cells in records if line >= layout.first_line]
+    if options.decimal == "," or (expected and not layout.has_header):
+        verbatim = None
+    numbers = _plain_numbers(layout.names, body, verbatim)
+    parser = Parser(origin, separator, len(layout.names), layout.first_line, *numbers)
+    text = text[sum(map(len, head[: layout.first_line - 1])) :]
+    n_joined = min(1 + parser.width // 1_000, 4)  # each block has a cost for each column
+    while True:
+        following = "".join(islice(texts, n_joined))
+        piece = parser.parse(text, is_last=not following)
+        columns = dict(zip(layout.names, piece.frame.get_columns(), strict=True))
+        yield Block(origin, columns, piece.lines, has_header=layout.has_header, separator=separator)
+        if not following:
+            break
+        text = piece.rest + following
+    if parser.short_rows:
+        notify(
+            f"{origin}: {count(parser.short_rows, 'row')} with fewer than {parser.width} cells, "
+            f"first on line {parser.first_short}. The missing cells count as gaps."
+        )
+
+
+def _whole_lines(pieces: Iterator[str], origin: str) -> Iterator[str]:
+    """Texts that end with a line. The last piece is not cut, so a small file is one text."""
+    text = next(pieces, "")
+    for piece in pieces:
+        end = text.rfind("\n") + 1 if len(piece) > 1 else 0
+        if end:
+            yield text[:end]
+        elif len(text) > limits.MAX_ROW:
+            raise InputError(
+                f"{origin} has a line longer than the limit of {limits.MAX_ROW:,} characters. "
+                "Pass a table with one row per line."
+            )
+        text = text[end:] + piece
+    if text := text.removesuffix("\x1a"):  # the end-of-file mark of DOS
+        yield text if text.endswith("\n") else text + "\n"
+
+
+def _head(text: str, n_lines: int) -> list[str]:
+    lines: list[str] = []
+    start = 0
+    while start < len(text) and len(lines) < n_lines and (start < _HEAD_SIZE or len(lines) < 10):
+        end = text.index("\n", start) + 1
+        lines.append(text[start:end])
+        start = end
+    return lines
+
+
+def _find_separator(head: list[str], origin: str, expected: Collection[str]) -> str:
+    """The one that shows the expected names, or else gives the most rows the same width."""
+    scores: dict[str, tuple[int, float, bool]] = {}
+    sample = "".join(head)
+    for separator in _SEPARATORS:
+        if separator not in sample and separator != ",":
+            continue
+        if len(sample) > _HEAD_SIZE:
+            fewest = min(line.count(separator.strip() or "\0") for line in head)
+            limits.check_columns(origin, fewest + 1)
+        rows = [cells for _, cells in records_of(head, separator) if any(cells)]
+        if not rows:
+            continue
+        width = usual_width(rows)
+        share = sum(len(cells) == width for cells in rows) / len(rows) * (width > 1)
+        if separator in (" ", ALIGNED):
+            others = re.compile(r"[;|]|,(?!\d)|(?<!\d),|,.*,|\..*,|,.*\.")
+            unsplit = sum(any(map(others.search, cells[:50])) for cells in rows)
+            if unsplit > len(rows) / 2 or scores.get("\t", (0, 0))[1] > 0.5:
+                continue
+        hits, row = named_row(rows, expected)
+        fits = row is not None and len(rows[row]) >= width
+        scores[separator] = (hits * (row is not None), share, fits)
+    best = max(scores, key=scores.__getitem__, default=",")
+    if len(expected) == 1 and scores.get(best, (0,))[0] and best not in head[0]:
+        return "\t"  # a single column, whose cells may hold commas and spaces
+    return best if any(scores.get(best, ())) else ","
+
+
+def _quotes_first_cells(head: list[str], records: list[Record]) -> bool:
+    """Whether the last rows quote their first cell, and not because all numbers are quoted."""
+    rows = [(head[line - 1], cells) for line, cells in records if cells][-3:]
+    return all(
+        text.startswith('"')
+        and (text.count('"') < 2 * len(cells) or not any(map(_DECIMAL.fullmatch, cells[1:])))
+        for text, cells in rows
+    )
+
+
+def _plain_numbers(
+    names: list[str], rows: list[list[str]], verbatim: Collection[str] | None
+) -> tuple[dict[int, str], list[int]]:
+    """The columns whose first cells are plain decimals, with their word for a gap; and integers."""
+    decimals: dict[int, str] = {}
+    integers: list[int] = []
+    if verbatim is None:
+        return decimals, integers
+    spelled = set(map(fold, verbatim))
+    rows = [cells for cells in rows[:40] if len(cells) == len(names)]
+    for i, cells in enumerate(zip(*rows, strict=True)):
+        others = {cell for cell in cells if cell and not _DECIMAL.fullmatch(cell)}
+        if fold(names[i]) in spelled or len(others) > 1 or not all(map(is_gap, others)):
+            continue
+        if any(cells) and all(map(PLAIN_INTEGER.fullmatch, filter(None, cells))):
+            integers.append(i)
+        elif any("." in c and SHOWS_POINT.search(c) and float(c) % 1 for c in set(cells) - others):
+            decimals[i] = "".join(others)
+    # Integers need a search of all the text for cells like 007, which a few columns do not repay.
+    return decimals, integers if 4 * len(integers) > len(names) else []

@@ -1,0 +1,120 @@
+"""One sheet of a workbook, as a block."""
+
+import re
+import zipfile
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from automl_elm.errors import InputError, Notify, suggest
+from automl_elm.table import limits
+from automl_elm.table.io.block import Block
+from automl_elm.table.io.layout import HEAD_ROWS, find_layout
+from automl_elm.table.io.streams import DAMAGE, damaged
+from automl_elm.table.options import TableOptions
+from automl_elm.table.schema import match_names
+
+_DIMENSION = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,7})"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^<>]*+(?<!/)>')
+_LIKE_THOUSANDS = r"^(-?\d+\.\d{3})$"
+
+
+def is_workbook(archive: zipfile.ZipFile) -> bool:
+    return not {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}.isdisjoint(archive.namelist())
+
+
+def check_extent(archive: zipfile.ZipFile, origin: str) -> None:
+    """fastexcel holds every cell up to the farthest one, and aborts if memory runs out."""
+    for name in archive.namelist():
+        if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+            continue
+        try:
+            with archive.open(name) as sheet:
+                head = sheet.read(4096)
+                declared = _extent(_DIMENSION.findall(head))
+                # The declared range may be missing, and counts cells that only have a format.
+                if not 1 < declared[0] * declared[1] <= limits.MAX_SHEET_CELLS:
+                    limits.check_sheet(origin, *_extent(_FILLED_CELL.findall(head + sheet.read())))
+        except DAMAGE as error:
+            raise damaged(origin, error) from error
+
+
+def _extent(cells: list[tuple[bytes, bytes]]) -> tuple[int, int]:
+    """The last row and the last column among places such as (b"AB", b"12")."""
+    letters = max((column.rjust(3, b"@") for column, _ in cells), default=b"@@@")
+    column = sum((letter - ord("@")) * 26**place for place, letter in enumerate(letters[::-1]))
+    return max((int(row) for _, row in cells), default=0), column
+
+
+def read_sheet(
+    content: bytes,
+    origin: str,
+    options: TableOptions,
+    expected: Collection[str],
+    notify: Notify,
+    with_originals: bool,
+) -> Block:
+    import fastexcel
+
+    try:
+        workbook = fastexcel.read_excel(content)
+
+        def load(name: str, dtype: Any = "string") -> pl.DataFrame:
+            return workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+
+        name, texts = _choose_sheet(workbook.sheet_names, load, origin, options.sheet, notify)
+        numbers = load(name, "float")
+        # Text such as 1.234 passes as a float too, but only a true number passes as a boolean.
+        has_commas = any(cells.str.contains(r"\d,\d").any() for cells in texts)
+        proofs = load(name, "boolean") if has_commas else numbers
+    except fastexcel.FastExcelError as error:
+        raise damaged(origin, error) from error
+    head = texts.head(HEAD_ROWS + (options.header or 0)).fill_null("").rows()
+    records = [(line, list(cells)) for line, cells in enumerate(head, 1)]
+    layout = find_layout(records, origin, "row", options.header, expected, notify)
+    start = layout.first_line - 1
+    exact = tuple(map(_exact, texts[start:], numbers[start:], strict=False))
+    named = dict(zip(layout.names, map(_marked, exact, proofs[start:], strict=False), strict=True))
+    lines, originals = np.arange(start, texts.height) + 1, exact if with_originals else ()
+    block = Block(
+        origin, named, lines, "row", layout.has_header, is_sheet=True, originals=originals
+    )
+    # Blank rows inside the table stay, so that predictions are in step with the sheet.
+    return block.keep(np.logical_or.accumulate(~block.blank_rows()[::-1])[::-1].copy())
+
+
+def _choose_sheet(
+    names: list[str],
+    load: Callable[[str], pl.DataFrame],
+    origin: str,
+    wanted: str | None,
+    notify: Notify,
+) -> tuple[str, pl.DataFrame]:
+    """The wanted sheet, or else the first that has cells; and those cells as text."""
+    if wanted is not None and wanted not in (found := match_names([wanted], names)):
+        raise InputError(f"{origin} has no sheet {wanted!r}. {suggest(wanted, names)}")
+    for name in names if wanted is None else [found[wanted]]:
+        others = ", ".join(repr(other) for other in names if other != name)
+        choice = f"--sheet names another: {others}." if others else ""
+        if not (texts := load(name)).is_empty():
+            if wanted is None and others:
+                which = "first sheet" if name == names[0] else "first sheet that has cells"
+                notify(f"{origin}: read the {which}, {name!r}. {choice}")
+            return name, texts
+    if wanted is None or not choice:
+        raise InputError(f"{origin} is empty. Pass a table with a header and rows.")
+    raise InputError(f"{origin}: the sheet {name!r} is empty. {choice}")
+
+
+def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+    """fastexcel rounds numbers to nine places when it gives them as text."""
+    shown = texts.cast(pl.Float64, strict=False)
+    rounded = ((shown != numbers) & shown.is_finite()).fill_null(False)
+    return numbers.cast(pl.String).zip_with(rounded, texts).alias("cells")
+
+
+def _marked(cells: pl.Series, proofs: pl.Series) -> pl.Series:
+    """A number cell such as 1.234 must not be taken for a grouped 1234."""
+    return cells.str.replace(_LIKE_THOUSANDS, "${1}0").zip_with(proofs.is_not_null(), cells)

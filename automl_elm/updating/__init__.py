@@ -1,0 +1,1 @@
+"""New rows for a model, without the old ones."""

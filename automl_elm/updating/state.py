@@ -1,0 +1,87 @@
+"""What `update` needs beyond the graph, kept inside the ONNX file as plain tensors.
+
+They lie in the file's `training_info`, the standard's place for such state, which runtimes skip.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+from automl_elm.elm.linalg.gram import Gram
+from automl_elm.elm.solvers.online import Sums
+from automl_elm.errors import InputError
+
+_FORMAT = "automl-elm update state 1"
+
+
+@dataclass(frozen=True)
+class UpdateState:
+    sums: Sums
+    target_centre: float = 0.0  # for numbers, the fitted target is (y − centre) / scale
+    target_scale: float = 1.0
+    weight_scale: float = 1.0  # what the values of a weight column were multiplied by
+
+
+def attach_state(content: bytes, state: UpdateState) -> bytes:
+    """The ONNX file with the state in it. Its graph must come from an `OnlineNetwork`."""
+    sums, gram = state.sums, state.sums.gram
+    arrays = {
+        "hh": gram.hh[np.tri(len(gram.hh), dtype=bool)],
+        "ht": gram.ht,
+        "n_rows": gram.n_rows,
+        "C": sums.C,
+        "bias": sums.bias,
+        "whitening": sums.whitening,
+        "target_centre": state.target_centre,
+        "target_scale": state.target_scale,
+        "weight_scale": state.weight_scale,
+    }
+    addition = onnx.ModelProto()
+    holder = addition.training_info.add().algorithm
+    holder.name = _FORMAT
+    for name, values in arrays.items():
+        if values is not None:
+            holder.initializer.append(numpy_helper.from_array(np.asarray(values), name))
+    return content + addition.SerializeToString()  # protocol buffers merge when joined
+
+
+def detach_state(model: onnx.ModelProto, name: str) -> UpdateState:
+    """Take the state out of the model, which messages call `name`."""
+    if not model.training_info:
+        raise InputError(
+            f"{name} cannot be updated: it does not keep the sums of its training rows. "
+            "Train one that does with `automl-elm tune DATA --updatable`."
+        )
+    holder = model.training_info.pop().algorithm
+    if holder.name != _FORMAT:
+        raise InputError(
+            f"{name} keeps its sums in a form that this automl-elm does not know. "
+            "Update it with the version that wrote it."
+        )
+    try:
+        return _state_of(holder.initializer)
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(
+            f"The sums in {name} are damaged. Fetch the file again, or tune a new model."
+        ) from error
+
+
+def _state_of(tensors: Sequence[onnx.TensorProto]) -> UpdateState:
+    if any(tensor.external_data for tensor in tensors):
+        raise ValueError("the state names another file")
+    arrays = {tensor.name: numpy_helper.to_array(tensor) for tensor in tensors}
+    width = len(arrays["ht"])
+    if arrays["hh"].shape != (width * (width + 1) // 2,) or not np.isfinite(arrays["hh"]).all():
+        raise ValueError("the sums do not fit together")
+    hh, lower = np.empty((width, width)), np.tri(width, dtype=bool)
+    hh[lower] = hh.T[lower] = arrays["hh"]
+    gram = Gram(hh, arrays["ht"].copy(), float(arrays["n_rows"]))
+    return UpdateState(
+        Sums(gram, float(arrays["C"]), bool(arrays["bias"]), arrays.get("whitening")),
+        float(arrays["target_centre"]),
+        float(arrays["target_scale"]),
+        float(arrays["weight_scale"]),
+    )
