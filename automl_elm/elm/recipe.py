@@ -1,6 +1,8 @@
 """Everything that decides a fit, as plain values that a search space can name."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,23 @@ class Recipe:
     candidates: int = 1  # fresh nodes that compete for each place, where nodes come one by one
     target_error: float = 0.0  # no node is added once the training RMSE is this low
 
+    @classmethod
+    def of(cls, params: Mapping[str, Any]) -> Recipe:
+        """From the flat names of a search space. What is left out takes its default."""
+        return cls(**params)
+
+    def param(self, name: str) -> Any:
+        """By its flat name."""
+        return getattr(self, name)
+
+    def changed(self, **params: Any) -> Recipe:
+        return Recipe.of(asdict(self) | params)
+
     @property
     def changes_inputs(self) -> bool:
         """Such a step may see labels."""
         return bool(self.level_means or self.steps or self.metric != "none")
+
+
+DEFAULTS: dict[str, Any] = asdict(Recipe())
+"""Every flat name, with its default."""
