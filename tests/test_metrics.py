@@ -62,3 +62,18 @@ def test_the_score_of_the_best_constant(name, score):
     truth = np.array([0, 1, 1])
     answers = Answers(truth, truth, np.array([6.0, 1, 1]), np.eye(2)[truth], positive=1)
     assert METRICS[name].constant_score(answers) == pytest.approx(score)
+
+
+@pytest.mark.parametrize("given", [oracle.mean_absolute_error, ["mae"], 3])
+def test_what_is_no_name_is_refused_as_a_metric(given):
+    with pytest.raises(InputError, match=r"metric takes the name of a metric.*'rmse', 'mae'"):
+        choose_metric(given, "regression")
+
+
+@pytest.mark.parametrize(("truth", "weights"), [([1, 1, 1], [1, 1, 1]), ([0, 1, 1], [0, 1, 1])])
+def test_rows_of_one_class_have_no_roc_auc(truth, weights):
+    truth, probabilities = np.array(truth), np.array([[0.1, 0.9], [0.6, 0.4], [0.8, 0.2]])
+    answers, notices = Answers(truth, truth, np.array(weights, float), probabilities, 1), []
+    assert np.isnan(METRICS["roc_auc"].score(answers))
+    assert np.isnan(METRICS["roc_auc"].reported(answers, notices.append))
+    assert notices == ["roc_auc has no value here: all rows are of one class."]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from onnx import helper, numpy_helper
+from onnx import NodeProto, helper, numpy_helper
 
 from automl_elm import __version__
 from automl_elm.onnx.builder import Graph, Node, Shape
@@ -17,10 +17,7 @@ OPSETS: dict[str, int] = {"": 20, "ai.onnx.ml": 2}
 def serialize(graph: Graph, metadata: Mapping[str, str] | None = None) -> bytes:
     nodes, constants = graph.needed()
     body = helper.make_graph(
-        [
-            helper.make_node(n.op_type, n.inputs, n.outputs, domain=n.domain, **attributes_of(n))
-            for n in nodes
-        ],
+        list(map(_node, nodes)),
         "automl-elm",
         _declarations(graph.inputs),
         _declarations(graph.outputs),
@@ -35,6 +32,15 @@ def serialize(graph: Graph, metadata: Mapping[str, str] | None = None) -> bytes:
     )
     helper.set_model_props(model, dict(metadata or {}))
     return model.SerializeToString()
+
+
+def _node(node: Node) -> NodeProto:
+    # ONNX Runtime 1.18 to 1.21 names the nodes that it fuses after their parts, and refuses two
+    # alike. The first output's name is unique.
+    name, attributes = node.outputs[0], attributes_of(node)
+    return helper.make_node(
+        node.op_type, node.inputs, node.outputs, name, domain=node.domain, **attributes
+    )
 
 
 def attributes_of(node: Node) -> dict[str, Any]:
