@@ -15,6 +15,7 @@ models:
       C: [0.01, 0.05, 0.2, 1, 5, 25, 125]
   rbf:
     family: elm
+    without_stored_rows: {centres: synthetic}
     params:
       map: rbf
       activation: gaussian

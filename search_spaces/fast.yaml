@@ -1,4 +1,4 @@
-# Models that are quick to fit and to score, and whose files hold no training rows.
+# Models that are quick to fit and to score.
 format_version: 1
 include: [default]
 only: [elm, logistic, grown, twin, robust, pruned]

@@ -2,6 +2,7 @@ format_version: 1
 models:
   kernel:
     family: kernel
+    without_stored_rows: {centres: synthetic, L: 2000}
     params:
       solver: kernel
       activation: [laplace, gaussian]
@@ -12,6 +13,7 @@ models:
       target: [none, sqrt, log]
   nystrom:
     family: kernel
+    without_stored_rows: {centres: synthetic}
     params:
       map: nystrom
       activation: [laplace, gaussian]
@@ -24,6 +26,7 @@ models:
       C: [0.04, 0.2, 1, 5, 25]
   learned-kernel:
     family: kernel
+    without_stored_rows: {centres: synthetic, L: 2000}
     params:
       solver: kernel
       metric: [diagonal, full]
@@ -38,6 +41,7 @@ models:
       target: [none, sqrt, log]
   logistic-kernel:
     family: kernel
+    without_stored_rows: {centres: synthetic}
     params:
       solver: logistic
       map: nystrom

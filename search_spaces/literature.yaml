@@ -4,14 +4,14 @@ format_version: 1
 include: [pso-telm]
 models:
   RELM: {preset: RELM, sweep: &C {C: [0.01, 0.1, 1, 10, 100]}, params: &plain {scale: &width {low: 0.25, high: 4, log: true}}}
-  KELM: {preset: KELM, sweep: *C, params: *plain}
+  KELM: {preset: KELM, sweep: *C, params: *plain, without_stored_rows: &synthetic {centres: synthetic}}
   TELM: {preset: TELM, sweep: *C, params: &twin {scale: *width, push: {low: 0.03, high: 30, log: true}}}
   RBELM: {preset: RBELM, sweep: *C, params: *plain}
   OP-ELM: {preset: OP-ELM, sweep: *C, params: *plain}
   ELM: {preset: ELM, sweep: &L {L: [0.25, 0.5, 1, 2]}, params: *plain}
   WELM: {preset: WELM, sweep: *C, params: *plain}
   RVFL: {preset: RVFL, sweep: *C, params: *plain}
-  RKELM: {preset: RKELM, sweep: *C, params: *plain}
+  RKELM: {preset: RKELM, sweep: *C, params: *plain, without_stored_rows: *synthetic}
   OS-ELM: {preset: OS-ELM, sweep: *C, params: *plain}
   I-ELM: {preset: I-ELM, sweep: *L, params: *plain}
   EI-ELM: {preset: EI-ELM, sweep: *L, params: *plain}
@@ -21,7 +21,7 @@ models:
   CS-ELM: {preset: CS-ELM, sweep: *C, params: *plain}
   TS-ELM: {preset: TS-ELM, sweep: *C, params: *plain}
   C-ELM: {preset: C-ELM, sweep: *C, params: *plain}
-  LSTSVM: {preset: LSTSVM, sweep: *C, params: *twin}
+  LSTSVM: {preset: LSTSVM, sweep: *C, params: *twin, without_stored_rows: *synthetic}
   LSTELM: {preset: LSTELM, sweep: *C, params: *twin}
   ELSTSVM: {preset: ELSTSVM, sweep: *C, params: *twin}
   TMPELM: {preset: TMPELM, sweep: *C, params: *plain}
@@ -29,15 +29,15 @@ models:
   ULTRVFLC: {preset: ULTRVFLC, sweep: *C, params: *twin}
   GLTRVFL: {preset: GLTRVFL, sweep: *C, params: *twin}
   TRVFL: {preset: TRVFL, sweep: *C, params: *twin}
-  TWSVM: {preset: TWSVM, sweep: *C, params: *twin}
-  nu-PTSVM: {preset: nu-PTSVM, sweep: *C, params: *plain}
-  ALD-TSVM: {preset: ALD-TSVM, sweep: *C, params: *twin}
+  TWSVM: {preset: TWSVM, sweep: *C, params: *twin, without_stored_rows: *synthetic}
+  nu-PTSVM: {preset: nu-PTSVM, sweep: *C, params: *plain, without_stored_rows: *synthetic}
+  ALD-TSVM: {preset: ALD-TSVM, sweep: *C, params: *twin, without_stored_rows: *synthetic}
   SPTELM: {preset: SPTELM, sweep: *C, params: *twin}
   FRTELM: {preset: FRTELM, sweep: *C, params: *twin}
   Lap-TPMELM: {preset: Lap-TPMELM, sweep: *C, params: *plain}
-  IFTSVM: {preset: IFTSVM, sweep: *C, params: *twin}
-  RCTSVM: {preset: RCTSVM, sweep: *C, params: *twin}
-  FSTBSVM: {preset: FSTBSVM, sweep: *C, params: *twin}
+  IFTSVM: {preset: IFTSVM, sweep: *C, params: *twin, without_stored_rows: *synthetic}
+  RCTSVM: {preset: RCTSVM, sweep: *C, params: *twin, without_stored_rows: *synthetic}
+  FSTBSVM: {preset: FSTBSVM, sweep: *C, params: *twin, without_stored_rows: *synthetic}
 starts:
   - {model: RELM, scale: 1}
   - {model: KELM, scale: 1}

@@ -4,6 +4,7 @@ include: [default]
 models:
   large-kernel:
     family: kernel
+    without_stored_rows: {centres: synthetic, L: 5000}
     params:
       solver: kernel
       metric: [diagonal, full]

@@ -17,6 +17,7 @@ models:
       C: [0.1, 1, 10]
   twin-kernel:
     family: twin
+    without_stored_rows: {centres: synthetic}
     params:
       solver: twin
       plane_loss: [squares, squared_hinge, hinge]

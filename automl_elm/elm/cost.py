@@ -1,6 +1,6 @@
 """Time and memory from shapes alone, so that a search can plan before it starts a trial."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from automl_elm.elm.features.metric_learning import schedule
 from automl_elm.elm.job import BLOCK_ROWS
@@ -65,6 +65,10 @@ def logistic_cost(recipe: Recipe, shape: Shape) -> Cost:
 def kernel_cost(recipe: Recipe, shape: Shape) -> Cost:
     size = min(shape.n, recipe.L)
     n_cells = 1 if shape.n <= recipe.L else OVERLAP * shape.n / size + 0.5
+    if recipe.centres == "synthetic":
+        nystrom = recipe.changed(map="nystrom", L=min(2 * size, recipe.L), direct=False)
+        one = ridge_cost(nystrom, replace(shape, n=size, held_out=int(shape.held_out / n_cells)))
+        return Cost(n_cells * one.seconds, one.bytes)
     entry = 2 * shape.d * FLOP + 5 * PASS
     solves = shape.n_costs * size**2 * (size / 3 * FLOP + 2 * shape.k * FLOP + 3 * PASS)
     seconds = n_cells * (size**2 / 2 * entry + solves) + shape.held_out * size * entry

@@ -92,15 +92,19 @@ METHODS = {
 }
 
 
+def has_centres(recipe: Recipe) -> bool:
+    return METHODS[recipe.solver].sized_by_rows or recipe.map in MAPS_THAT_STORE_ROWS
+
+
 def stores_rows(recipe: Recipe) -> bool:
     """Whether the model would hold encoded training rows as centres."""
-    return METHODS[recipe.solver].sized_by_rows or recipe.map in MAPS_THAT_STORE_ROWS
+    return has_centres(recipe) and recipe.centres == "rows"
 
 
 def shares_work_between_folds(recipe: Recipe, n_rows: int) -> bool:
     """False as soon as a step sees labels: it must then run afresh inside each fold."""
     method = METHODS[recipe.solver]
-    has_cells = method.sized_by_rows and n_rows > recipe.L
+    has_cells = method.sized_by_rows and (n_rows > recipe.L or recipe.centres != "rows")
     return method.fold_paths is not None and not recipe.changes_inputs and not has_cells
 
 
@@ -126,7 +130,7 @@ def path(job: Job) -> Iterator[Step]:
         stretch = job.cache[key] = job.cache.get(key) or learn_stretch(job)
         job = job.with_inputs(stretch(job.rows.x), stretch(job.held_out))
         changes.append(stretch)
-        if stores_rows(recipe):  # C is then relative to the noise that the kernel learned
+        if has_centres(recipe):  # C is then relative to the noise that the kernel learned
             costs = {given / stretch.noise: given for given in costs}
             job = replace(job, sweep={**job.sweep, "C": list(costs)})
     for step in METHODS[recipe.solver].path(job):

@@ -18,6 +18,7 @@ class Recipe:
     scale: float = 1.0  # how fast a node changes, for inputs of total variance 1
     direct: bool = False  # the inputs also reach the output layer
     bias: bool = True
+    centres: str = "rows"  # or synthetic
 
     # Changes to the inputs, before the hidden layer
     level_means: bool = False

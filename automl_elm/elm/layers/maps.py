@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg import get_blas_funcs
 
 from automl_elm.elm.layers.kernels import POWERS, KernelNodes, rounding_floor
+from automl_elm.elm.layers.synthetic_centres import synthetic_centres
 from automl_elm.elm.linalg.cholesky import cholesky, invert_triangle
 from automl_elm.elm.recipe import Recipe
 from automl_elm.onnx import Value, concat
@@ -131,31 +132,39 @@ def _additive(recipe: Recipe, x: np.ndarray, random: np.random.Generator) -> Lay
     return Layer(AdditiveNodes(weights.astype(x.dtype), offsets.astype(x.dtype), recipe.activation))
 
 
+def _centres(recipe: Recipe, x: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    if recipe.centres == "synthetic":
+        return synthetic_centres(x, recipe.L, recipe.seed)
+    return x[random.permutation(len(x))[: recipe.L]]
+
+
 def _rbf(recipe: Recipe, x: np.ndarray, random: np.random.Generator) -> Layer:
-    centres = x[random.permutation(len(x))[: recipe.L]]
+    centres = _centres(recipe, x, random)
     rates = random.lognormal(0, 0.5, len(centres)) * (recipe.scale / total_spread(x)) ** 2 / 2
-    return Layer(KernelNodes(centres, 2.0, rates))
+    return Layer(KernelNodes(centres, 2.0, rates, stores_rows=recipe.centres == "rows"))
 
 
 def kernel_nodes(recipe: Recipe, centres: np.ndarray, x: np.ndarray) -> KernelNodes:
     """The recipe's kernel. A learned metric has set the unit of distance; else the spread does."""
     power = POWERS[recipe.activation]
     unit = np.sqrt(2) * total_spread(x) if recipe.metric == "none" else 1.0
-    return KernelNodes(
-        centres, power, np.array(recipe.scale / unit) ** power, rounding_floor(x, power)
-    )
+    rate = np.array(recipe.scale / unit) ** power
+    return KernelNodes(centres, power, rate, rounding_floor(x, power), recipe.centres == "rows")
 
 
 def _reduced_kernel(recipe: Recipe, x: np.ndarray, random: np.random.Generator) -> Layer:
-    return Layer(kernel_nodes(recipe, x[random.permutation(len(x))[: recipe.L]], x))
+    return Layer(kernel_nodes(recipe, _centres(recipe, x, random), x))
 
 
 def _nystrom(recipe: Recipe, x: np.ndarray, random: np.random.Generator) -> Layer:
     """Whitened by a Cholesky factor, not by eigenvectors: it is faster, and keeps prefixes."""
-    nodes = kernel_nodes(recipe, x[random.permutation(len(x))[: recipe.L]], x)
-    jitter = 1e-10 if x.dtype == np.float64 else 1e-5  # centres may repeat
+    return whitened(kernel_nodes(recipe, _centres(recipe, x, random), x), x.dtype)
+
+
+def whitened(nodes: KernelNodes, dtype: np.dtype) -> Layer:
+    jitter = 1e-10 if dtype == np.float64 else 1e-5  # centres may repeat
     factor = cholesky(nodes.upper_triangle(np.dtype(np.float64), 0), jitter, keep=False)
-    return Layer(nodes, whitening=invert_triangle(factor).astype(x.dtype))
+    return Layer(nodes, whitening=invert_triangle(factor).astype(dtype))
 
 
 MAPS: dict[str, Callable[[Recipe, np.ndarray, np.random.Generator], Layer]] = {

@@ -77,7 +77,10 @@ def _between_distinct(ascending: np.ndarray, at: int) -> float:
 class Cells:
     router: Router
     networks: tuple[Network, ...]
-    stores_rows = True
+
+    @property
+    def stores_rows(self) -> bool:
+        return self.networks[0].stores_rows
 
     def scores(self, x: np.ndarray) -> np.ndarray:
         cell_of = self.router(x)

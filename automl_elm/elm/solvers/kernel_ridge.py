@@ -11,10 +11,12 @@ import numpy as np
 
 from automl_elm.elm.job import Job, Predictor, Rows, Step
 from automl_elm.elm.layers.kernels import KernelNodes
-from automl_elm.elm.layers.maps import Layer, kernel_nodes
+from automl_elm.elm.layers.maps import Layer, kernel_nodes, whitened
+from automl_elm.elm.layers.synthetic_centres import synthetic_centres
 from automl_elm.elm.linalg.cholesky import cholesky, invert_triangle, solve
 from automl_elm.elm.network import Network
 from automl_elm.elm.solvers.cells import Cells, Router
+from automl_elm.elm.solvers.ridge import solve_ridge, trusted_grams
 
 
 def kernel_path(job: Job) -> Iterator[Step]:
@@ -73,6 +75,11 @@ def kernel_factors(job: Job, nodes: KernelNodes, rows: Rows) -> Iterator[np.ndar
 
 def _solve_all(job: Job, nodes: KernelNodes, rows: Rows) -> Network:
     """One network whose outputs are those of every C, side by side."""
+    if job.recipe.centres == "synthetic":
+        nodes = replace(nodes, centres=synthetic_centres(rows.x, job.recipe.L, job.recipe.seed))
+        layer = replace(whitened(nodes, rows.x.dtype), bias=job.recipe.bias)
+        (gram,) = trusted_grams(layer, [rows], job)
+        return Network.of(layer, np.hstack([solve_ridge(gram, 1 / C) for C in job.values("C")]))
     alpha = np.hstack([solve(factor, rows.targets) for factor in kernel_factors(job, nodes, rows)])
     return kernel_network(nodes, alpha, job.recipe.bias)
 

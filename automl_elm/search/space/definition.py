@@ -3,11 +3,12 @@
 import json
 import typing
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from automl_elm.elm.methods import stores_rows
 from automl_elm.elm.recipe import Recipe
 from automl_elm.search.record import Params
 
@@ -34,6 +35,8 @@ class Entry:
     sampler: str
     params: dict[str, list[Any] | Range]  # a fixed value is a list of one
     sweep: dict[str, list[float]]  # multiples of the chosen value
+    # What takes the place of some `params` in a search that may store no rows.
+    without_stored_rows: dict[str, list[Any] | Range] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,19 @@ class Space:
         return Space(entries, self.starts)
 
     def fingerprint(self) -> str:
-        return json.dumps(asdict(self), default=dict)
+        """Of what is searched. A trial log resumes only while this stays the same."""
+        content = asdict(self)
+        for entry in content["entries"].values():
+            del entry["without_stored_rows"]
+        return json.dumps(content, default=dict)
+
+    def without_stored_rows(self) -> Space:
+        """Entries take their form that stores no rows. Those that have none are left out."""
+        entries = {
+            name: replace(entry, params=entry.params | entry.without_stored_rows)
+            for name, entry in self.entries.items()
+        }
+        return Space(entries, self.starts).narrowed(lambda recipe: not stores_rows(recipe))
 
     def narrowed(self, allows: Callable[[Recipe], bool]) -> Space:
         """Without the choices, and so perhaps the entries, that would break a rule for recipes."""

@@ -37,6 +37,7 @@ _WORDS: dict[str, Iterable[str]] = {
     "solver": METHODS,
     "map": MAPS,
     "activation": [*ACTIVATIONS, *POWERS],
+    "centres": ("rows", "synthetic"),
     "target": TRANSFORMS,
     "metric": ("none", "diagonal", "full"),
     **FIELD_WORDS,
@@ -53,6 +54,7 @@ class _Entry(BaseModel, extra="forbid", frozen=True):
     sampler: str = "tpe"
     params: dict[str, Any] = {}
     sweep: dict[str, list[float]] = {}
+    without_stored_rows: dict[str, Any] = {}
 
 
 class _File(BaseModel, extra="forbid", frozen=True):
@@ -178,7 +180,12 @@ def _entry(given: _Entry, place: str, notify: Notify) -> Entry:
     limits = [method.tasks for method in methods] + ([preset.tasks] if preset else [])
     tasks = tuple(task for task in given.tasks if all(task in allowed for allowed in limits))
     sampler = _known(given.sampler, SAMPLERS, f"{place}.sampler")
-    return Entry(family, tasks, sampler, params, given.sweep)
+    instead = {
+        name: _choices(name, choices, f"{place}.without_stored_rows.{name}")
+        for name, choices in given.without_stored_rows.items()
+    }
+    _check_activations(params | instead, place)
+    return Entry(family, tasks, sampler, params, given.sweep, instead)
 
 
 def _check_activations(params: dict[str, Any], place: str) -> None:

@@ -17,7 +17,8 @@ from optuna.distributions import (
     IntDistribution,
 )
 
-from automl_elm.elm.methods import stores_rows
+from automl_elm.elm.layers.synthetic_centres import CENTRES_PER_ROW
+from automl_elm.elm.methods import has_centres
 from automl_elm.elm.recipe import Recipe
 from automl_elm.search.problem import Problem
 from automl_elm.search.record import Params
@@ -106,8 +107,9 @@ class Proposer:
             own = [r for r in results if r.spec.name == name]
             history = [(_inside(entry, result.spec.params), result.loss) for result in own]
             params |= _ask(entry.sampler, open_, history, random)
-        if "L" in params and stores_rows(Spec(name, params).recipe):  # a node for each row at most
-            params["L"] = min(int(params["L"]), self.n_rows)
+        if "L" in params and has_centres(Spec(name, params).recipe):
+            per_row = CENTRES_PER_ROW if params.get("centres") == "synthetic" else 1
+            params["L"] = min(int(params["L"]), per_row * self.n_rows)
         sweep = {key: _neighbours(key, entry, params, steps) for key, steps in entry.sweep.items()}
         # Grown models gain from being averaged over seeds. The rest share theirs, and their caches.
         grows = Spec(name, params).method.grows
