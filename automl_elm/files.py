@@ -1,4 +1,4 @@
-"""Output files that are either whole or absent."""
+"""Output that is either whole or absent, and that cannot steer a terminal."""
 
 import itertools
 import os
@@ -17,6 +17,7 @@ _DATABASE_NAME = re.compile(r"\.(db|sqlite3?)(-journal|-wal|-shm)?$", re.IGNOREC
 _DATABASE_START = b"SQLite format 3\0"
 _DESCRIPTOR = re.compile(r"(?:/dev|/proc/(?P<process>\d+)(?:/task/\d+)?)/fd/(?P<number>\d{1,9})")
 _MOST_LINKS = 40
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def check_output(path: Path, inputs: Iterable[object] = ()) -> None:
@@ -50,10 +51,8 @@ def atomic_write(path: Path) -> Iterator[IO[bytes]]:
     """`path` gets the bytes only when the block ends without an error."""
     with _explained(path):
         if is_stream(path):
-            with _open_stream(path) as stream, held_back() as held:
+            with _open_stream(path) as stream, held_back(stream) as held:
                 yield held
-                held.seek(0)
-                shutil.copyfileobj(held, stream)
         else:
             with replacing(path) as stream:
                 yield stream
@@ -76,9 +75,23 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         draft.unlink(missing_ok=True)
 
 
-def held_back() -> IO[bytes]:
+@contextmanager
+def held_back(stream: IO[bytes]) -> Iterator[IO[bytes]]:
     """Keeps a result until it is whole, since a stream cannot take back a part."""
-    return tempfile.SpooledTemporaryFile(32_000_000)
+    with tempfile.SpooledTemporaryFile(32_000_000) as held:
+        yield held
+        held.seek(0)
+        if stream.isatty():
+            lines = (line.decode(errors="backslashreplace") for line in held)
+            stream.writelines(printable(line).encode() for line in lines)
+        else:
+            shutil.copyfileobj(held, stream)
+        stream.flush()  # at exit, a failure could no longer be explained
+
+
+def printable(text: str) -> str:
+    """Users' text with the characters that would steer a terminal spelled out."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def write_bytes(path: Path, content: bytes) -> Path:

@@ -51,7 +51,7 @@ def command(model: str, data: str, as_json: bool, **reading: Any) -> None:
     say_table(("metric", "these rows", "expected"), rows)
     say()
     drift = sorted(result.drift, key=lambda column: (column.verdict == "none", -column.psi))
-    header = ("column", "drift", "PSI", "gaps", "gaps in training", "unseen categories")
+    header = ("column", "drift", "PSI", "missing", "missing in training", "unseen categories")
     say_table(header, [_drift_row(column) for column in drift[:_SHOWN_COLUMNS]])
     if len(drift) > _SHOWN_COLUMNS:
         say(f"... and {len(drift) - _SHOWN_COLUMNS:,} more columns; --json lists all.")
@@ -60,5 +60,5 @@ def command(model: str, data: str, as_json: bool, **reading: Any) -> None:
 def _drift_row(drift: Drift) -> tuple[str, ...]:
     examples = ", ".join(repr(text[:30]) for text in drift.unseen_examples)
     unseen = f"{drift.unseen:.1%} of rows: {examples}" if drift.unseen else ""
-    gaps = f"{drift.gaps:.1%}", f"{drift.gaps_in_training:.1%}"
-    return drift.column, drift.verdict, f"{drift.psi:.2f}", *gaps, unseen
+    missing = f"{drift.gaps:.1%}", f"{drift.gaps_in_training:.1%}"
+    return drift.column, drift.verdict, f"{drift.psi:.2f}", *missing, unseen

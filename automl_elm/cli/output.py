@@ -1,18 +1,12 @@
 """Printing that every command shares. Results go to stdout, notices to stderr."""
 
 import json
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import click
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def printable(text: str) -> str:
-    """Users' text with the characters that would steer a terminal spelled out."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+from automl_elm.files import printable
 
 
 def say(text: str = "") -> None:

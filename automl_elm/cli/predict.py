@@ -1,6 +1,5 @@
 """`automl-elm predict`"""
 
-import shutil
 import signal
 import sys
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 import click
 
-from automl_elm.cli.output import notify, printable
+from automl_elm.cli.output import notify
 from automl_elm.cli.table_options import FILE, reading_options
 from automl_elm.files import check_output, held_back
 from automl_elm.table.options import TableOptions
@@ -51,12 +50,5 @@ def command(model: str, data: str, out: Path | None, keep: tuple[str, ...], **re
         finally:
             signal.signal(signal.SIGTERM, usual)
         return
-    with held_back() as held:
+    with held_back(sys.stdout.buffer) as held:
         write_csv(frames, held, notify)
-        held.seek(0)
-        if sys.stdout.isatty():
-            for line in held:
-                sys.stdout.write(printable(line.decode()))
-        else:
-            shutil.copyfileobj(held, sys.stdout.buffer)
-        sys.stdout.flush()  # at exit, a failure could no longer be explained

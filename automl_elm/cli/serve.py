@@ -58,7 +58,8 @@ def command(
     from automl_elm.registry.loading import fetch, resolve
     from automl_elm.registry.names import check_prefix, is_address
     from automl_elm.server.access import KEY_VARIABLE, Access
-    from automl_elm.server.app import App, Limits
+    from automl_elm.server.app import App
+    from automl_elm.server.limits import Limits
     from automl_elm.server.live import Follower, Live, Served
     from automl_elm.server.running import serve
 

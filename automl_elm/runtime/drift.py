@@ -1,54 +1,138 @@
-"""How far each column has moved from training, by the population stability index (PSI)."""
+"""A profile of the training columns, and how far later rows have moved from it.
 
+The measure is the population stability index (PSI). The profile gives no row back: a bin spans
+several rows, and only levels that recur are kept, as checksums.
+"""
+
+import re
 import zlib
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from automl_elm.table.columns.words import number_aliases
-from automl_elm.table.rows import Rows, Values, Words, gaps_in
-from automl_elm.table.schema import Column
+from automl_elm.table.rows import Rows, Values, Words
 
 _BINS = 10
+_OTHER, _MISSING = _BINS, _BINS + 1  # two more bins
+_FEWEST_IN_BIN = 5
 _SAMPLE = 20_000
+_PADDED = re.compile(r"-?0\d+")
 _VERDICTS = ((0.25, "large"), (0.1, "moderate"), (-np.inf, "none"))
 
 
 @dataclass(frozen=True)
 class Drift:
+    """How one column of later rows differs from training.
+
+    Attributes
+    ----------
+    column : str
+        The column's name.
+    psi : float
+        The population stability index, over the training deciles or the ten commonest levels.
+    verdict : {"none", "moderate", "large"}
+        "moderate" above 0.1 and "large" above 0.25, unless chance explains it at this sample size.
+    gaps_in_training, gaps : float
+        The share of missing values in training, and in these rows.
+    unseen : float or None
+        The share of rows whose level the model does not know. None unless the column has levels.
+    unseen_examples : list of str
+        The five commonest such levels.
+    """
+
     column: str
     psi: float
-    verdict: str  # "none", "moderate" or "large", beyond what chance gives samples of this size
-    gaps_in_training: float  # shares of the rows
+    verdict: str
+    gaps_in_training: float
     gaps: float
-    unseen: float | None  # None unless the column holds categories
+    unseen: float | None
     unseen_examples: list[str]
 
 
+@dataclass(frozen=True)
+class Profile:
+    """One column in training. Its fields are an entry of `reference` in the metadata."""
+
+    counts: list[int]  # of rows in each bin
+    edges: list[float] | None = None  # between the bins of numbers, dates or lengths of text
+    levels: list[int] | None = None  # checksums, the commonest first
+    n_rare: int | None = None  # rows whose level no other row has; older files do not say
+    widths: Sequence[int] = range(19)  # of the levels that are numbers with leading zeros
+
+    @property
+    def missing_rate(self) -> float:
+        """The chance that a new row is missing here. It is never 0."""
+        return (self.counts[_MISSING] + 1) / (sum(self.counts) + 1)
+
+    @property
+    def unseen_rate(self) -> float:
+        """New levels are about as frequent as those that training saw once (Good and Turing)."""
+        return (self.counts[_OTHER] if self.n_rare is None else self.n_rare) / sum(self.counts)
+
+    def rank(self, level: str) -> int:
+        """By frequency in training, or -1 for an unseen level."""
+        if (exact := self._ranks.get(checksum(level))) is not None:
+            return exact
+        if level not in (aliases := number_aliases(level)):
+            return -1
+        # 7 and 7.0 are read as the 007 of training.
+        padded = (checksum(aliases[0].zfill(width)) for width in (0, *self.widths))
+        return next((self._ranks[each] for each in padded if each in self._ranks), -1)
+
+    def ranks(self, levels: Collection[str]) -> np.ndarray:
+        return np.fromiter(map(self.rank, levels), np.int64, len(levels))
+
+    def count(self, values: Values) -> np.ndarray:
+        """The rows in each bin."""
+        if isinstance(values, Words) and self.levels is not None:
+            ranks = self.ranks(values.levels)
+            bins = np.where(ranks < 0, _OTHER, ranks.clip(max=_OTHER))
+            bins = np.where(values.levels == "", _MISSING, bins)[values.codes]
+        else:
+            numbers = _thinned(_as_numbers(values), 5 * _SAMPLE)
+            bins = np.where(np.isnan(numbers), _MISSING, np.searchsorted(self.edges or [], numbers))
+        return np.bincount(bins, minlength=_MISSING + 1)
+
+    @cached_property
+    def _ranks(self) -> dict[int, int]:
+        return {level: rank for rank, level in enumerate(self.levels or [])}
+
+
+def checksum(level: str) -> int:
+    return zlib.crc32(level.encode(errors="replace"))
+
+
 def summarize(rows: Rows) -> dict[str, dict[str, Any]]:
-    """Shares of bins. Categories appear only as checksums, so no cell is stored."""
+    """The fields of each column's profile, by its name."""
     reference = {}
     for column in rows.schema.columns:
         values = rows.values[column.input]
-        summary: dict[str, Any] = {}
+        summary: dict[str, Any]
         if isinstance(values, Words) and column.kind != "text":
-            levels = values.levels[np.argsort(-values.counts, kind="stable")]
-            summary["levels"] = [_checksum(level) for level in levels if level]
+            counts = values.counts * (values.levels != "")
+            recurring = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > 1)]
+            levels = values.levels[recurring]
+            summary = {
+                "levels": list(map(checksum, levels)),
+                "n_rare": int(np.count_nonzero(counts == 1)),
+                "widths": sorted({len(level) for level in levels if _PADDED.fullmatch(level)}),
+            }
         else:
-            summary["edges"] = _edges(_measure(values))
-        counts = np.bincount(_bins(values, summary), minlength=_BINS + 2)
-        reference[column.name] = summary | {"counts": counts.tolist()}
+            summary = {"edges": _edges(_as_numbers(values))}
+        reference[column.name] = summary | {"counts": Profile([], **summary).count(values).tolist()}
     return reference
 
 
-def measure_drift(reference: dict[str, dict[str, Any]], rows: Rows) -> list[Drift]:
-    return [_drift(c, reference[c.name], rows.values[c.input]) for c in rows.schema.columns]
+def measure_drift(profiles: Mapping[str, Profile], rows: Rows) -> list[Drift]:
+    return [_drift(c.name, profiles[c.name], rows.values[c.input]) for c in rows.schema.columns]
 
 
-def _drift(column: Column, summary: dict[str, Any], values: Values) -> Drift:
-    before = np.array(summary["counts"])
-    now = np.bincount(_bins(values, summary), minlength=len(before))
+def _drift(name: str, profile: Profile, values: Values) -> Drift:
+    before, now = np.array(profile.counts), profile.count(values)
     used = before + now > 0
     p, q = ((counts[used] + 0.5) / (counts[used] + 0.5).sum() for counts in (before, now))
     psi = float((p - q) @ np.log(p / q))
@@ -57,61 +141,37 @@ def _drift(column: Column, summary: dict[str, Any], values: Values) -> Drift:
     by_chance = (freedom + 3 * np.sqrt(2 * freedom)) * (1 / before.sum() + 1 / now.sum())
     verdict = next(word for bound, word in _VERDICTS if psi * (psi > by_chance) > bound)
     unseen, examples = None, []
-    if isinstance(values, Words) and "levels" in summary:
-        is_new = (_ranks(values, summary) < 0) & (values.levels != "")
+    if isinstance(values, Words) and profile.levels is not None:
+        is_new = (profile.ranks(values.levels) < 0) & (values.levels != "")
         unseen = float(values.counts[is_new].sum() / len(values))
         spelled = values.as_spelled()
         frequent = np.flatnonzero(is_new)[np.argsort(-values.counts[is_new], kind="stable")]
         examples = [spelled[position] for position in frequent[:5]]
-    gaps = float(before[-1] / before.sum()), float(now[-1] / now.sum())
-    return Drift(column.name, psi, verdict, *gaps, unseen, examples)
+    missing = float(before[_MISSING] / before.sum()), float(now[_MISSING] / now.sum())
+    return Drift(name, psi, verdict, *missing, unseen, examples)
 
 
-def _checksum(level: str) -> int:
-    return zlib.crc32(level.encode(errors="replace"))
-
-
-def _ranks(words: Words, summary: dict[str, Any]) -> np.ndarray:
-    """Each level's rank by frequency in training, or -1."""
-    known = {checksum: rank for rank, checksum in enumerate(summary["levels"])}
-
-    def rank(level: str) -> int:
-        if (exact := known.get(_checksum(level))) is not None:
-            return exact
-        bare = number_aliases(level)[:1]  # 7 is read as the 007 of training
-        padded = (_checksum(number.zfill(width)) for number in bare for width in range(19))
-        return next((known[checksum] for checksum in padded if checksum in known), -1)
-
-    return np.array([rank(level) for level in words.levels], np.int64)
-
-
-def _measure(values: Values) -> np.ndarray:
+def _as_numbers(values: Values) -> np.ndarray:
     """Free text is measured by its length."""
     if isinstance(values, Words):
         return np.array([len(text.strip()) or np.nan for text in values.levels])[values.codes]
     return values
 
 
+def _thinned(numbers: np.ndarray, most: int) -> np.ndarray:
+    return numbers[:: -(-len(numbers) // most)]
+
+
 def _edges(numbers: np.ndarray) -> list[float]:
-    """Halfway between the neighbours at each decile."""
-    sample = numbers[:: -(-len(numbers) // _SAMPLE)]
+    """Between the neighbours at each decile, or at fewer quantiles of few rows."""
+    sample = _thinned(numbers, _SAMPLE)
     ordered = np.sort(sample[np.isfinite(sample)])
-    if not len(ordered):
+    n_bins = min(_BINS, len(ordered) // _FEWEST_IN_BIN)
+    if n_bins < 2:
         return []
-    deciles = ordered[np.arange(1, _BINS) * len(ordered) // _BINS]
-    following = ordered[ordered.searchsorted(deciles, "right").clip(max=len(ordered) - 1)]
-    return np.unique(deciles / 2 + following / 2).tolist()
-
-
-def _bins(values: Values, summary: dict[str, Any]) -> np.ndarray:
-    """Up to ten bins, one for all other categories, and one for gaps."""
-    if isinstance(values, Words) and "levels" in summary:
-        ranks = _ranks(values, summary)
-        return np.where(
-            gaps_in(values),
-            _BINS + 1,
-            np.where(ranks < 0, _BINS, ranks.clip(max=_BINS))[values.codes],
-        )
-    numbers = _measure(values)
-    numbers = numbers[:: -(-len(numbers) // (5 * _SAMPLE))]
-    return np.where(np.isnan(numbers), _BINS + 1, np.searchsorted(summary["edges"], numbers))
+    below = ordered[np.arange(1, n_bins) * len(ordered) // n_bins]
+    above = ordered[ordered.searchsorted(below, "right").clip(max=len(ordered) - 1)]
+    middle, half = below / 2 + above / 2, above / 2 - below / 2
+    # Rounded, since the exact middle gives one neighbour away to whoever knows the other.
+    step = np.ldexp(0.5, np.frexp(half)[1])
+    return np.unique(np.where(half > 0, np.round(middle / step) * step, below)).tolist()

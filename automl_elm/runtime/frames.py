@@ -31,7 +31,7 @@ def table_like(source: Any, columns: Columns) -> Any:
 
 
 def _for_pandas(cells: pl.Series) -> Any:
-    """NumPy has no time zones, and no gaps among whole numbers or booleans."""
+    """NumPy has no time zones, and no missing values among whole numbers or booleans."""
     import pandas as pd
 
     if cells.dtype == pl.Datetime:

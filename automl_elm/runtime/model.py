@@ -1,7 +1,7 @@
 """A model file, loaded. The readers of tables are imported on first use: a server needs none."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,8 +11,10 @@ import numpy as np
 from automl_elm.errors import InputError, Notify, suggest
 from automl_elm.metrics import Answers, metrics_for
 from automl_elm.runtime.drift import Drift, measure_drift
+from automl_elm.runtime.forking import call_fork_safely
 from automl_elm.runtime.metadata import METADATA_KEY, ModelInfo
 from automl_elm.runtime.session import open_session, over_chunks
+from automl_elm.runtime.unusable import Streaks, find_streaks, joined, streak_notices
 from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import Feeds, LabelledRows
 from automl_elm.table.schema import distinct_names
@@ -50,15 +52,48 @@ def _unreadable(origin: str, content: bytes) -> InputError:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """A model's scores on rows that have a target.
+
+    Attributes
+    ----------
+    n_rows : int
+        The rows that were scored.
+    metrics : dict of str to float
+        Every metric of the task. NaN for one that these rows leave undefined.
+    coverage : float or None
+        For regression, the share of true values between `lower` and `upper`.
+    trained_share : float
+        About what share of these rows the model was trained on. Above 0, the scores are too good.
+    drift : list of Drift
+        How each input column differs from training.
+    """
+
     n_rows: int
-    metrics: dict[str, float]  # NaN for one that these rows leave undefined
-    coverage: float | None  # the share of true values between `lower` and `upper`
-    trained_share: float  # of these rows that equal training rows; an estimate
+    metrics: dict[str, float]
+    coverage: float | None
+    trained_share: float
     drift: list[Drift]
 
 
 class Model:
-    """Methods that take a `source` accept a path or a pandas, Polars or Arrow table."""
+    """A model that takes raw columns. `automl_elm.load` returns one.
+
+    Threads may share it, and it may be pickled or used after a fork.
+
+    Parameters
+    ----------
+    model : path or bytes
+        An .onnx file from `tune`, or its content.
+    threads : int, default 0
+        For ONNX Runtime. 0 means one for each core that this process may use.
+
+    Attributes
+    ----------
+    info : ModelInfo
+        What the file says about itself.
+    content : bytes
+        The ONNX file.
+    """
 
     def __init__(self, model: str | os.PathLike[str] | bytes, threads: int = 0) -> None:
         origin = "The model" if isinstance(model, bytes) else os.fspath(model)
@@ -105,29 +140,67 @@ class Model:
         """The outputs as the columns that `predict` writes."""
         if not self.info.classes:
             return outputs
+        labels = outputs["prediction"]
+        if self.info.boolean_labels:
+            labels = np.array([label.lower() == "true" for label in labels], bool)
         pairs = zip(self.info.classes, outputs["probabilities"].T, strict=True)
-        return {"prediction": outputs["prediction"]} | {f"probability_{k}": p for k, p in pairs}
+        return {"prediction": labels} | {f"probability_{k}": p for k, p in pairs}
 
     def predict(
         self,
         source: Any,
         options: TableOptions = _NO_OPTIONS,
         notify: Notify = _log,
-        keep: str | Sequence[str] = (),
+        keep: Hashable | Sequence[Hashable] = (),
         **reading: Any,
     ) -> Any:
-        """One row for each row, as a table of the caller's kind; pandas for a path.
+        """Predict each row of a table.
 
-        `reading` has the command's options for reading a table, such as `encoding`.
+        Parameters
+        ----------
+        source : path, dict, or pandas, Polars or Arrow table
+            The rows. Column order and extra columns do not matter. A dict holds columns or one row.
+        options : TableOptions, optional
+            The same as `reading`, in one object.
+        notify : callable, optional
+            Receives each notice, such as of a column that is all blank. By default they are
+            warnings of the logger "automl_elm".
+        keep : column name or list of names, optional
+            Columns to copy to the result.
+        **reading
+            How to read a file: `encoding`, `sheet`, `separator`, `header`, `decimal` and
+            `date_order`, as the command's options of those names.
+
+        Returns
+        -------
+        table
+            One row for each row, in order: the kept columns, `prediction`, and then
+            `probability_<label>` for each class or else `lower` and `upper`. It is of the same
+            kind as `source`, and pandas for a path or a dict.
+
+        Raises
+        ------
+        InputError
+            If a column is absent, or a cell cannot be read as its column's type.
         """
-        import polars as pl
-
         from automl_elm.runtime.frames import table_like
         from automl_elm.table.few_rows import plain_feeds
 
-        options, keep = with_reading(reading, options), [keep] if isinstance(keep, str) else keep
-        if not keep and (feeds := plain_feeds(source, self.info.schema)):
+        options = with_reading(reading, options)
+        is_one = isinstance(keep, str) or not isinstance(keep, Iterable)
+        names = [] if keep is None else list(map(str, [keep] if is_one else keep))
+        if not names and (feeds := plain_feeds(source, self.info.schema)):
+            self._warn_of_unusable(find_streaks(self.info, feeds), 0, notify)
             return table_like(source, self.columns(self.run(feeds)))
+        return call_fork_safely(self._predict_table, notify, source, options, names)
+
+    def _predict_table(
+        self, notify: Notify, source: Any, options: TableOptions, keep: Sequence[str]
+    ) -> Any:
+        import polars as pl
+
+        from automl_elm.runtime.frames import table_like
+
         frame = pl.concat(self.predict_blocks(source, options, notify, keep))
         return table_like(source, frame.to_dict())
 
@@ -140,23 +213,38 @@ class Model:
         from automl_elm.table.typed_table import find_column
 
         size = min(16 * CHUNK_ROWS, 2_000_000 // max(1, len(self.info.classes)))
+        streaks: Streaks = {}
+        n_rows = 0
         for block, rows in read_rows(source, self.info.schema, options, notify, keep):
             kept = [find_column(block, name, "--keep") for name in dict.fromkeys(keep)]
+            n_rows += len(block)
             for start in range(0, max(1, len(block)), size):
                 part = slice(start, start + size)
-                results = self.columns(self.run(rows.feeds(part)))
+                feeds = rows.feeds(part)
+                if len(block):
+                    streaks = joined(streaks, find_streaks(self.info, feeds))
+                results = self.columns(self.run(feeds))
                 cells = (block.columns[name][part] for name in kept)
                 copied = dict(zip(distinct_names(kept, results), cells, strict=True))
                 yield as_polars({**copied, **results})
+        self._warn_of_unusable(streaks, n_rows, notify)
+
+    def _warn_of_unusable(self, streaks: Streaks, n_rows: int, notify: Notify) -> None:
+        throughout = {name: streak for name, streak in streaks.items() if streak.n_rows >= n_rows}
+        for notice in streak_notices(self.info, throughout).values():
+            notify(notice)
 
     def labelled(
         self, source: Any, options: TableOptions = _NO_OPTIONS, notify: Notify = _log
     ) -> LabelledRows:
         """The rows that have a target, typed as in training, with `y` and `data_hash`."""
-        from automl_elm.table.conform import read_labelled
-
         if isinstance(source, LabelledRows):
             return source
+        return call_fork_safely(self._read_labelled, notify, source, options)
+
+    def _read_labelled(self, notify: Notify, source: Any, options: TableOptions) -> LabelledRows:
+        from automl_elm.table.conform import read_labelled
+
         return read_labelled(source, self.info.schema, self.info.classes, options, notify)
 
     def answers(
@@ -172,7 +260,25 @@ class Model:
         notify: Notify = _log,
         **reading: Any,
     ) -> Evaluation:
-        """Scores and drift on the rows that have a target. `reading` is as for `predict`."""
+        """Score the rows that have a target, and measure their drift from training.
+
+        Parameters
+        ----------
+        source : path, dict, or pandas, Polars or Arrow table
+            The rows, with the target column. They are weighted if training was and the column of
+            weights is there.
+        options, notify, **reading
+            As for `predict`.
+
+        Returns
+        -------
+        Evaluation
+
+        Raises
+        ------
+        InputError
+            As for `predict`, and if the target holds a class that the model does not know.
+        """
         rows = self.labelled(source, with_reading(reading, options), notify)
         answers, outputs = self._answer(rows)
         coverage = None
@@ -184,7 +290,7 @@ class Model:
             {name: metric.reported(answers, notify) for name, metric in metrics.items()},
             coverage,
             self.info.trained_share(rows),
-            measure_drift(self.info.reference, rows),
+            measure_drift(self.info.profiles, rows),
         )
 
     def _answer(self, rows: LabelledRows) -> tuple[Answers, dict[str, np.ndarray]]:

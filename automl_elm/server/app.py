@@ -1,4 +1,4 @@
-"""The routes, and the gate that every request passes."""
+"""The routes, and the checks that every request passes."""
 
 import asyncio
 import json
@@ -6,7 +6,6 @@ import time
 import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 import orjson
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -18,36 +17,35 @@ from starlette.routing import Route, Router
 from starlette.types import Message, Receive, Scope, Send
 
 from automl_elm.errors import InputError, Notify
+from automl_elm.runtime.unusable import find_streaks, streak_notices
 from automl_elm.server.access import Access
+from automl_elm.server.connections import Connections
 from automl_elm.server.description import OPEN_PATHS, describe_api, describe_model
-from automl_elm.server.formats import BodyReader
+from automl_elm.server.formats import Body, BodyReader
+from automl_elm.server.limits import Limits
 from automl_elm.server.live import Live, Served
 from automl_elm.server.monitoring import Monitor
+from automl_elm.server.uploads import Uploads
 from automl_elm.table.rows import Feeds
 
 _INLINE_BYTES = 8_192  # below this, handing a request to a thread costs more than scoring it
 _BATCH_THREADS = 2  # also bounds how many large bodies are unpacked at once
-_BODY_SECONDS = 60
 _ERROR_CODES = {  # MLflow's names
     401: "UNAUTHENTICATED",
     403: "PERMISSION_DENIED",
     404: "ENDPOINT_NOT_FOUND",
     500: "INTERNAL_ERROR",
+    503: "TEMPORARILY_UNAVAILABLE",
 }
-
-
-@dataclass(frozen=True)
-class Limits:
-    body_bytes: int
-    rows: int
 
 
 class App:
     """An ASGI application."""
 
     def __init__(self, live: Live, access: Access, limits: Limits, notify: Notify) -> None:
-        self._live, self._access, self._limits, self._notify = live, access, limits, notify
-        self._monitor = Monitor(live)
+        self._live, self._access, self.limits, self._notify = live, access, limits, notify
+        self._monitor = Monitor(live, notify)
+        self.connections, self._uploads = Connections(limits), Uploads(limits)
         self._batches = ThreadPoolExecutor(_BATCH_THREADS, "batch")
         routes = [
             Route("/invocations", self._invocations, methods=["POST"]),
@@ -68,6 +66,8 @@ class App:
                 self._monitor.requests.labels(path, message["status"]).inc()
             await send(message)
 
+        self.connections.begin_request(scope)
+        unread_bytes = 0
         try:
             if path not in OPEN_PATHS:
                 self._access.check(Headers(scope=scope))
@@ -78,6 +78,10 @@ class App:
             pass
         except Exception as error:
             await self._refusal(error)(scope, receive, counting)
+            declared = Headers(scope=scope).get("content-length")
+            unread_bytes = int(declared) if declared else 10 * self.limits.body_bytes
+        finally:
+            self.connections.end_request(scope, unread_bytes)
 
     def _refusal(self, error: Exception) -> Response:
         if isinstance(error, InputError):
@@ -93,44 +97,29 @@ class App:
 
     async def _invocations(self, request: Request) -> Response:
         started = time.perf_counter()
-        body = await self._body(request)
-        served = self._live.current
-        reader = BodyReader(served.model.info.schema, self._limits.rows)
-        job = served, reader.for_type(request.headers.get("content-type", "")), body
-        if len(body) <= _INLINE_BYTES:
-            reply = self._score(*job)
-        else:
-            reply = await asyncio.wrap_future(self._batches.submit(self._score, *job))
+        with self._uploads.new() as upload:
+            body = await self._uploads.read(upload, request)
+            served = self._live.current
+            reader = BodyReader(served.model.info.schema, self.limits.rows)
+            job = served, reader.for_type(request.headers.get("content-type", "")), body
+            if len(body) <= _INLINE_BYTES:
+                reply = self._score(*job)
+            else:
+                reply = await asyncio.wrap_future(self._batches.submit(self._score, *job))
         self._monitor.seconds.observe(time.perf_counter() - started)
         return reply
 
-    async def _body(self, request: Request) -> bytes:
-        self._check_size(int(request.headers.get("content-length", 0)))
-        body = bytearray()
-        try:
-            async with asyncio.timeout(_BODY_SECONDS):
-                async for chunk in request.stream():
-                    self._check_size(len(body) + len(chunk))
-                    body += chunk
-        except TimeoutError as error:
-            message = f"The body did not arrive within {_BODY_SECONDS} seconds."
-            raise HTTPException(408, message, {"Connection": "close"}) from error
-        return bytes(body)
-
-    def _check_size(self, n_bytes: int) -> None:
-        if n_bytes > self._limits.body_bytes:
-            raise HTTPException(
-                413,
-                f"The body is larger than {self._limits.body_bytes:,} bytes. "
-                "Send fewer rows at a time, or start the server with a higher --max-body-mb.",
-            )
-
-    def _score(self, served: Served, read: Callable[[bytes], Feeds], body: bytes) -> Response:
-        columns = served.model.columns(served.model.run(read(body)))
+    def _score(self, served: Served, read: Callable[[Body], Feeds], body: Body) -> Response:
+        model, feeds = served.model, read(body)
+        columns = model.columns(model.run(feeds))
         rows = zip(*(values.tolist() for values in columns.values()), strict=True)
         predictions = [dict(zip(columns, row, strict=True)) for row in rows]
-        self._monitor.rows.labels(served.version).inc(len(predictions))
-        return _reply(served, {"predictions": predictions})
+        content: dict[str, object] = {"predictions": predictions}
+        streaks = find_streaks(model.info, feeds)
+        if warnings := streak_notices(model.info, streaks):
+            content["warnings"] = list(warnings.values())
+        self._monitor.count_rows(served, len(predictions), streaks, warnings)
+        return _reply(served, content)
 
     async def _health(self, _: Request) -> Response:
         return _json({"status": "ok", "stale": self._live.problem is not None})
@@ -141,7 +130,7 @@ class App:
 
     async def _openapi(self, _: Request) -> Response:
         needs_key = self._access.key is not None
-        return _json(describe_api(self._live.current, self._limits.rows, needs_key))
+        return _json(describe_api(self._live.current, self.limits.rows, needs_key))
 
     async def _metrics(self, _: Request) -> Response:
         text = generate_latest(self._monitor.registry)

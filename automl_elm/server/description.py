@@ -83,11 +83,13 @@ def _invocations(info: ModelInfo, max_rows: int, refusals: Json) -> Json:
     body["application/json"]["example"] = {"dataframe_records": [dict.fromkeys(names)]}
     body["text/csv"] = {"schema": _TEXT | {"description": "A header, then rows, with commas."}}
     reply = _object({"predictions": _array(_named("Prediction"), max_rows)} | _ORIGIN)
+    reply["properties"]["warnings"] = {"type": "array", "items": _TEXT}
     refusals = refusals | {
         "400": _refusal("The message names the field that is wrong."),
         "408": _refusal("The body arrived too slowly."),
         "413": _refusal("Too many bytes or rows."),
         "415": _refusal("Neither JSON nor CSV in UTF-8."),
+        "503": _refusal("Too many large bodies at once. Send it again."),
     }
     operation = _operation("One prediction for each row, in order.", _json(reply), refusals)
     return operation | {"requestBody": {"required": True, "content": body}}
@@ -99,6 +101,8 @@ def _outputs(info: ModelInfo) -> Json:
     labels: Json = _TEXT | {"enum": info.classes}
     if info.integer_labels:
         labels = {"type": "integer", "enum": list(map(int, info.classes))}
+    elif info.boolean_labels:
+        labels = {"type": "boolean"}
     return {"prediction": labels} | {f"probability_{label}": _NUMBER for label in info.classes}
 
 

@@ -14,7 +14,8 @@ from automl_elm.table.records import feeds_from_columns, find_inputs
 from automl_elm.table.rows import Feeds
 from automl_elm.table.schema import Schema, match_names
 
-Columns = Mapping[str, Sequence[Any]]
+type Body = bytes | bytearray
+type Columns = Mapping[str, Sequence[Any]]
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class BodyReader:
     schema: Schema
     max_rows: int
 
-    def for_type(self, content_type: str) -> Callable[[bytes], Feeds]:
+    def for_type(self, content_type: str) -> Callable[[Body], Feeds]:
         kind, _, parameters = content_type.lower().replace(" ", "").partition(";")
         if parameters.replace('"', "") in ("", "charset=utf-8"):
             if kind == "application/json":
@@ -31,7 +32,7 @@ class BodyReader:
                 return self._read_csv
         raise HTTPException(415, "Set Content-Type to application/json or text/csv, in UTF-8.")
 
-    def _read_json(self, body: bytes) -> Feeds:
+    def _read_json(self, body: Body) -> Feeds:
         try:
             request = json.loads(body)  # unlike stricter parsers, it takes the NaN of pandas
         except (ValueError, RecursionError) as error:
@@ -49,7 +50,7 @@ class BodyReader:
             return {name: [record[name] for record in records] for name in names}
         except KeyError:
             pass
-        # As in MLflow, a field that only some records lack is a gap in those.
+        # As in MLflow, a field that only some records lack is missing in those.
         shapes = dict.fromkeys(map(tuple, records))
         matched = {keys: match_names(names, keys) for keys in shapes}
         present = set().union(*matched.values())
@@ -73,7 +74,7 @@ class BodyReader:
         self._check_count(max(map(len, columns.values()), default=0), f"Field {field!r}")
         return columns
 
-    def _read_csv(self, body: bytes) -> Feeds:
+    def _read_csv(self, body: Body) -> Feeds:
         try:
             text = body.decode()
         except UnicodeDecodeError as error:

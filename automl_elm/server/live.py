@@ -25,11 +25,11 @@ class Served:
     version: str
 
     def __post_init__(self) -> None:
-        """Scores a row of gaps, so that a graph that loads but cannot run never takes traffic."""
+        """Scores a blank row, so that a graph that loads but cannot run never takes traffic."""
         schema = self.model.info.schema
-        gaps = feeds_from_columns(schema, {column.name: [None] for column in schema.columns})
+        blank = feeds_from_columns(schema, {column.name: [None] for column in schema.columns})
         try:
-            outputs = self.model.columns(self.model.run(gaps))
+            outputs = self.model.columns(self.model.run(blank))
         except Exception as error:  # ONNX Runtime's errors share no other base
             raise InputError(f"{self} cannot score a row. Export or copy it again.") from error
         if not all(np.isfinite(v).all() for v in outputs.values() if v.dtype != object):

@@ -1,13 +1,15 @@
+import itertools
 import math
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.calibration import calibration_curve
-from sklearn.metrics import confusion_matrix
+from sklearn.metrics import confusion_matrix, log_loss
 
 from automl_elm.metrics import Answers
 from automl_elm.report import model_plots
@@ -134,7 +136,40 @@ def test_without_time_the_page_says_that_importance_is_missing():
     model, dataset = fitted()
     assert column_importance(model, dataset, 0) == {}
     files = build_report(model.info, list(trials()), model.answers(dataset), {})
-    assert b"importance of 0 of the 3 columns" in files["report.html"]
+    assert b"no time to measure the importance" in files["report.html"]
+
+
+def rare_positives(n=4_000):
+    strong, weak, noise = np.random.default_rng(0).normal(size=(3, n))
+    score = 2 * strong + weak
+    y = np.where(score > np.quantile(score, 0.95), "ill", "well")
+    return pd.DataFrame({"noise": noise, "weak": weak, "strong": strong, "y": y})
+
+
+def test_with_a_rare_class_importance_is_that_of_all_rows(monkeypatch):
+    monkeypatch.setattr("automl_elm.report.importance._MOST_ROUNDS", 1)
+    frame = rare_positives()
+    dataset = load_dataset(frame, TableOptions(target="y"))
+    model = Model(small_model(dataset))
+
+    def loss(rows):
+        return log_loss(frame["y"], model.predict(rows)["probability_well"])
+
+    shuffled = frame.sample(frac=1, random_state=0).reset_index()
+    expected = {name: loss(frame.assign(**{name: shuffled[name]})) - loss(frame) for name in frame}
+    importance = column_importance(model, dataset, 60)
+    assert sorted(importance, key=importance.get) == ["noise", "weak", "strong"]
+    assert importance["strong"] == pytest.approx(expected["strong"], rel=0.35)
+
+
+def test_importance_is_of_all_columns_or_of_none(monkeypatch):
+    model, dataset = fitted()
+    sizes = set()
+    for seconds in range(1, 12):  # on a clock that moves a second whenever it is read
+        clock = SimpleNamespace(perf_counter=itertools.count().__next__)
+        monkeypatch.setattr("automl_elm.report.importance.time", clock)
+        sizes.add(len(column_importance(model, dataset, seconds)))
+    assert sizes == {0, 3}
 
 
 def test_the_confusion_matrix_pools_the_rarest_of_many_classes():

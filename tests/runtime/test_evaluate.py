@@ -138,4 +138,4 @@ def test_the_test_rows_of_tune_are_recognised_too():
     model, notices = fitted(), []
     for seed in 1, 0:
         score_test(model, model.labelled(sample(seed)), notices.append)
-    assert notices == ["The model was trained on the --test rows, which flatters its score."]
+    assert notices == ["The model was trained on the --test rows, which makes its score too good."]

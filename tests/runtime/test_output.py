@@ -71,3 +71,17 @@ def test_nor_a_store_that_appeared_during_the_work():
     Path("records").write_bytes(b"SQLite format 3\0")
     with pytest.raises(InputError, match="names a database"):
         deliver(b"model", "m", "records", lambda: 1)
+
+
+@pytest.mark.parametrize("out", [[], ["--out", "/dev/stdout"]])
+def test_escapes_reach_a_pipe_but_not_a_terminal(folder, out):
+    header, first, *_ = orders()
+    path = save(folder, [[*header, "re\x1b[2Jmark"], [*first, "\x1b]0;title\x07"]])
+    command = [PROGRAM, "predict", "model.onnx", path, "--keep", "re\x1b[2Jmark", *out]
+    assert subprocess.check_output(command).count(b"\x1b") == 2
+    screen, terminal = os.openpty()
+    subprocess.run(command, stdout=terminal, check=True)
+    shown = os.read(screen, 2**16)
+    os.close(screen)
+    os.close(terminal)
+    assert b"\x1b" not in shown and rb"\x1b]0;title\x07" in shown

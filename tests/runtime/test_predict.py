@@ -13,6 +13,7 @@ import pyarrow
 import pytest
 
 import automl_elm
+from automl_elm.runtime.model import Model
 from automl_elm.table.dataset import load_dataset
 from automl_elm.table.io import streams
 from tests.support import run, small_model
@@ -208,3 +209,13 @@ def test_python_callers_give_options_as_keywords(folder):
 def test_a_slip_in_naming_the_model_is_explained(command, words, message):
     result = run(command, *words)
     assert result.exit_code == 2 and message in result.stderr
+
+
+@pytest.mark.parametrize("n_rows", [2, 200])
+def test_integer_names_serve_as_inputs_and_to_keep(n_rows):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 3)))
+    model, rows = Model(small_model(load_dataset(frame))), frame[:n_rows]
+    for keep in 0, [0], np.int64(0), rows.columns[:1]:
+        scored = model.predict(rows, keep=keep)
+        assert scored["0"].equals(rows[0])
+        assert scored.drop(columns="0").equals(model.predict(rows))

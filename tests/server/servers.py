@@ -11,7 +11,8 @@ import requests
 
 from automl_elm.runtime.model import Model
 from automl_elm.server.access import Access
-from automl_elm.server.app import App, Limits
+from automl_elm.server.app import App
+from automl_elm.server.limits import Limits
 from automl_elm.server.live import Live, Served
 from automl_elm.server.running import make_server
 
@@ -61,11 +62,11 @@ def live_model(content):
 
 
 @contextmanager
-def running(live, access=None):
+def running(live, access=None, limits=LIMITS):
     access = access or Access()
     with access.listen("127.0.0.1", 0) as listener:
         caller = Caller(f"http://127.0.0.1:{listener.getsockname()[1]}")
-        server = make_server(App(live, access, LIMITS, caller.notices.append))
+        server = make_server(App(live, access, limits, caller.notices.append))
         server.config.timeout_lame_duck = 0
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()

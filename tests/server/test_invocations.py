@@ -213,3 +213,25 @@ def test_metrics_count_requests_and_rows(content):
         ("model_stale",): 0,
     }
     assert {key: samples[key] for key in expected} == expected
+
+
+def test_a_column_that_is_all_unseen_is_named_in_the_reply_and_once_in_the_log(content):
+    with running(live_model(content)) as server:
+        assert "warnings" not in server.score(*[PENGUIN] * 5)
+        for _ in range(2):
+            (warning,) = server.score(*[PENGUIN | {"island": "private"}] * 5)["warnings"]
+        assert "'island'" in warning
+        (notice,) = server.notices
+        assert "'island'" in notice and "private" not in notice
+
+
+def test_single_rows_show_a_blank_column_together(content):
+    gauge = 'automl_elm_column_unusable{column="year"} 1.0'
+    with running(live_model(content)) as server:
+        for _ in range(20):
+            assert not server.notices
+            assert "warnings" not in server.score(PENGUIN | {"year": None})
+        assert "'year' is blank in all 20 rows" in server.notices[0]
+        assert gauge in server.get("/metrics").text
+        server.score(PENGUIN)
+        assert gauge not in server.get("/metrics").text
