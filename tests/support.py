@@ -10,6 +10,10 @@ from automl_elm.encode.encoder import Encoder
 from automl_elm.onnx import Graph, concat
 from automl_elm.onnx.serialize import serialize
 from automl_elm.runtime.metadata import METADATA_KEY, ModelInfo
+from automl_elm.table.dataset import make_dataset
+from automl_elm.table.io.sources import name_of
+from automl_elm.table.options import TableOptions
+from automl_elm.table.typed_table import read_typed
 
 PENGUINS = Path(__file__).parent.parent / "examples" / "penguins.csv"
 
@@ -54,3 +58,8 @@ def small_model(dataset, ridge=1.0, **info):
     facts |= {"family": "elm", "score_interval": (0.9 * facts["score"], facts["score"])}
     metadata = ModelInfo.describe(dataset, **facts | info).to_json()
     return serialize(graph, {METADATA_KEY: metadata})
+
+
+def load_dataset(source, options=None, notify=lambda _: None):
+    table = read_typed(source, options or TableOptions(), notify)
+    return make_dataset(table, name_of(source), notify)

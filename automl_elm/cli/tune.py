@@ -65,8 +65,8 @@ _ENDINGS = {
 )
 @click.option(
     "--stored-rows/--no-stored-rows",
-    default=True,
-    help="Whether the file may hold encoded training rows.",
+    default=False,
+    help="Allow exact kernels, whose files hold the training rows. [default: no]",
 )
 @click.option("--updatable", is_flag=True, help="Only models that `update` can add rows to.")
 @click.option("--max-size", metavar="SIZE", help="Of the ONNX file, such as 500KB.")
@@ -79,9 +79,7 @@ _ENDINGS = {
 )
 @click.option("--out", type=FILE, metavar="FILE.onnx", help="[default: <name>-v<version>.onnx]")
 @click.option("--name", metavar="MODEL", help="In the registry. [default: <file stem>-<target>]")
-@click.option(
-    "--experiment", default="automl-elm", metavar="NAME", show_default=True, help="In MLflow."
-)
+@click.option("--experiment", metavar="NAME", help="[default: MLflow's active one, or automl-elm]")
 @click.option(
     "--jobs", type=int, metavar="N", help="Trials at a time. [default: the cores, at most 8]"
 )
@@ -148,7 +146,7 @@ def _say_summary(summary: Summary, data: str) -> None:
             f"{summary.n_rows:,} rows. More --time may give a better model."
         )
     if summary.stores_rows:
-        say("The file holds encoded training rows as kernel centres; --no-stored-rows avoids that.")
+        say("Training rows can be read back from this file. Treat it like the data itself.")
     model = shlex.quote(summary.model_path)
     say(f"\nNext:\n  automl-elm predict {model} {shlex.quote(data)}")
     say(f"  automl-elm serve {model}\n  automl-elm ui")

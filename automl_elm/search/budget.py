@@ -3,9 +3,8 @@
 import math
 import statistics
 import time
-from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 from automl_elm.elm.cost import Cost
 from automl_elm.elm.solvers.cells import OVERLAP
@@ -22,15 +21,18 @@ _MOST_CELLS = 40
 _ENOUGH_NODES = {"kernel": 1000, "grown": 300}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Budget:
     seconds: float  # for the whole command; without a deadline it only sizes the trials
     deadline: float | None  # by time.perf_counter. Without one, no decision looks at a clock.
     n_trials: int | None
     worker_bytes: float
     patience: float  # the share of `seconds` without a gain after which the search ends
-    reserve: Callable[[], float] = lambda: 0.0  # seconds that export and registration will take
-    _slowness: dict[object, list[float]] = field(default_factory=lambda: defaultdict(list))
+    finishing: float = 0.0  # seconds kept back for the export, the report and registration
+    streaming: float = 0.0  # and for passes over a large table
+    backlog: Callable[[], float] = lambda: 0.0  # seconds of records that MLflow has yet to take
+    # Each timed trial's kind of model, and the logarithm of its seconds over the predicted ones
+    timings: tuple[tuple[object, float], ...] = ()
 
     @property
     def trial_seconds(self) -> float:
@@ -39,26 +41,31 @@ class Budget:
     @property
     def slowness(self) -> float:
         """For work other than trials, which varies between machines less than matrix products."""
-        return min(1.6, math.exp(max(0.0, statistics.median(self._slowness[None] or [0.0])) / 2))
+        typical = statistics.median([ratio for _, ratio in self.timings] or [0.0])
+        return min(1.6, math.exp(max(0.0, typical) / 2))
 
     def left(self) -> float:
         """Seconds until the workers must be done."""
         if self.deadline is None:
             return math.inf
-        return self.deadline - time.perf_counter() - self.reserve()
+        reserve = max(self.finishing * self.slowness, self.backlog() + 0.2) + self.streaming
+        return self.deadline - time.perf_counter() - reserve
 
     def is_overdue(self) -> bool:
         """Workers check their deadlines between blocks. By now one should have."""
         return self.left() < -0.1 - 0.01 * self.seconds
 
-    def observe(self, spec: Spec, predicted: Cost, seconds: float) -> None:
-        if self.deadline is not None and predicted.seconds > 0.03:
-            for kind in (None, _kind(spec)):
-                self._slowness[kind].append(math.log(max(seconds, 1e-3) / predicted.seconds))
+    def with_timing(self, spec: Spec, predicted: Cost, seconds: float) -> Budget:
+        if self.deadline is None or predicted.seconds <= 0.03:
+            return self
+        timing = _kind(spec), math.log(max(seconds, 1e-3) / predicted.seconds)
+        return replace(self, timings=(*self.timings[-200:], timing))
 
     def expected(self, spec: Spec, predicted: Cost) -> float:
         """The predicted seconds, corrected by how this machine has done on the like so far."""
-        recent = (self._slowness[_kind(spec)] or self._slowness[None] or [0.0])[-4:]
+        own = _kind(spec)
+        alike = [ratio for kind, ratio in self.timings if kind == own]
+        recent = (alike or [ratio for _, ratio in self.timings] or [0.0])[-4:]
         return predicted.seconds * math.exp(sum(recent) / len(recent))
 
     def cut_trial(self, spec: Spec, problem: Problem, plan: Plan, seconds: float) -> Spec:

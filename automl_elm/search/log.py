@@ -12,20 +12,14 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from automl_elm.elm.heads.calibration import Calibrator
-from automl_elm.elm.heads.targets import Line, Units, Warp
 from automl_elm.errors import InputError
 from automl_elm.search.record import TrialRecord
-from automl_elm.search.space.proposer import Ticket
-from automl_elm.search.space.spec import Spec
-from automl_elm.search.trial import Outcome
-from automl_elm.search.validation.scorer import Head
 
 FORMAT_VERSION = 1
 _PREFIX = struct.Struct("<QI")
@@ -33,25 +27,26 @@ _PREFIX = struct.Struct("<QI")
 
 @dataclass(frozen=True)
 class Logged:
-    number: int  # in MLflow
-    index: int | None  # in the search; None for a blend or an interrupted trial, which are redone
-    started_at: float
-    ticket: Ticket
-    outcome: Outcome
+    fields: dict[str, Any]
+    arrays: bytes
+
+    @property
+    def index(self) -> int | None:
+        return self.fields["index"]
 
     @property
     def record(self) -> TrialRecord:
-        spec, outcome = self.outcome.spec, self.outcome
-        metrics = {**outcome.metrics, "fit_seconds": outcome.seconds}
+        o = self.fields["outcome"]
+        metrics = {**o["metrics"], "fit_seconds": o["seconds"]}
         return TrialRecord(
-            self.number,
-            spec.name,
-            outcome.state,
-            self.started_at,
-            spec.params,
+            self.fields["number"],
+            o["spec"]["name"],
+            o["state"],
+            self.fields["started_at"],
+            o["spec"]["params"],
             metrics,
-            outcome.path,
-            outcome.note,
+            o["path"],
+            o["note"],
         )
 
 
@@ -100,9 +95,8 @@ class TrialLog:
         return cls(stream, header, trials)
 
     def append(self, logged: Logged) -> None:
-        arrays = np.stack([logged.outcome.predictions, logged.outcome.nested])
-        self.trials.append(replace(logged, outcome=logged.outcome.without_predictions()))
-        self._write({**asdict(self.trials[-1]), "shape": arrays.shape}, arrays)
+        self.trials.append(logged)
+        self._write(logged.fields, np.frombuffer(logged.arrays, "<f4"))
 
     def _write(self, fields: dict[str, Any], arrays: np.ndarray | None = None) -> None:
         """A full disk ends the writing, not the search."""
@@ -173,22 +167,4 @@ def _frames(content: bytes) -> Iterator[tuple[dict[str, Any], bytes, int]]:
 
 
 def _logged(fields: dict[str, Any], arrays: bytes) -> Logged:
-    predictions, nested = np.frombuffer(arrays, "<f4").reshape(fields.pop("shape"))
-    ticket, outcome = fields["ticket"], fields["outcome"]
-    outcome |= {"spec": Spec(**outcome["spec"]), "head": _head(outcome["head"])}
-    outcome |= {"predictions": predictions, "nested": nested}
-    rebuilt: dict[str, Any] = {
-        "ticket": Ticket(Spec(**ticket["spec"]), ticket["start"]),
-        "outcome": Outcome(**outcome),
-    }
-    return Logged(**fields | rebuilt)
-
-
-def _head(fields: dict[str, Any] | None) -> Head | None:
-    if fields is None:
-        return None
-    if "warp" not in fields:
-        slopes, offsets = np.array(fields["slopes"]), np.array(fields["offsets"])
-        return Calibrator(fields["kind"], slopes, offsets, fields["shares_a_score"])
-    warp = fields["warp"] | {"units": Units(**fields["warp"]["units"])}
-    return Line(Warp(**warp), fields["slope"], fields["intercept"])
+    return Logged(fields, arrays)

@@ -17,7 +17,7 @@ VIEWS = ("z", "log", "rank")
 
 @dataclass(frozen=True)
 class Problem:
-    blocks: Mapping[str, np.ndarray]  # float32, by the encoder's names
+    blocks: Mapping[str, np.ndarray]  # float32: the encoder's, and a large table's level "means"
     levels: tuple[Codes, ...]  # what the block `codes` holds
     y: np.ndarray  # class positions, or values
     n_classes: int  # 0 for numbers
@@ -27,6 +27,10 @@ class Problem:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def n_bytes(self) -> int:
+        return sum(block.nbytes for block in self.blocks.values()) + 60 * len(self)
 
     @property
     def task(self) -> str:
@@ -55,7 +59,7 @@ class Problem:
         )
 
     def block_names(self, encoding: str, level_means: bool = False) -> list[str]:
-        wanted = [*encoding.split("+"), "flags", *(["codes"] if level_means else [])]
+        wanted = [*encoding.split("+"), "flags", "means", *(["codes"] if level_means else [])]
         return [name for name in wanted if name in self.blocks]
 
     def inputs(self, names: list[str], index: np.ndarray) -> np.ndarray:

@@ -1,237 +1,88 @@
-"""A trial: a pure function of its spec, the problem and the plan. It can run in any process."""
+"""A trial, from its proposal to its final model."""
 
-import math
-import pickle
-import time
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
-from typing import Any
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from automl_elm.elm import methods
-from automl_elm.elm.heads.targets import Warp
-from automl_elm.elm.job import Job, Predictor, Step
-from automl_elm.elm.network import Average
-from automl_elm.elm.solvers.online import fit_online
-from automl_elm.search.problem import Problem
-from automl_elm.search.record import State
+from automl_elm.elm.job import Predictor
+from automl_elm.search.footprint import Footprint
+from automl_elm.search.record import Params
 from automl_elm.search.space.spec import Spec
-from automl_elm.search.validation.plan import Plan
-from automl_elm.search.validation.scorer import Head, Scorer
-from automl_elm.search.validation.sweep import pick, rough_losses
+from automl_elm.search.validation.scorer import Head
 
-_HOPELESS = 0.2  # a first fold so much worse than the leader's, beyond doubt, ends a trial
-
-
-class OutOfTime(Exception):
-    pass
+type State = Literal["running", "finished", "pruned", "stopped", "failed"]
+"""Pruned: hopeless after a fold. Stopped: time ran out, or the user ended the search."""
 
 
-@dataclass(frozen=True)
-class Context:
-    """What all trials of a search share. A worker receives it once."""
-
-    problem: Problem
-    plan: Plan
-    updatable: bool = False  # the final model keeps its sums, for `update`
-    caches: dict[Any, dict[Any, Any]] = field(default_factory=dict)  # saves time, changes nothing
-
-
-@dataclass(frozen=True)
-class Limits:
-    aim: float = math.inf  # seconds; a growing model stops growing to end within them
-    deadline: float = math.inf  # seconds; the trial is given up after them
-    leader: np.ndarray | None = None  # the best trial's smooth losses on the first fold
+def _nothing() -> np.ndarray:
+    return np.empty(0)
 
 
 @dataclass(frozen=True)
 class Fitted:
     predictor: Predictor
     n_rows: int  # how many rows it learned from
+    is_final: bool = False  # if not, it is a fold's model, which stands in should the refit fail
 
 
-@dataclass(frozen=True)
-class Outcome:
-    spec: Spec  # if finished, at the best point of its sweep
-    state: State
+@dataclass(frozen=True, eq=False)
+class Trial:
+    proposed: Spec
+    number: int = 0  # in MLflow
+    index: int | None = 0  # in the search; None for a blend or an interrupted trial
+    start: int | None = None  # its place among the space's starting points
+    started_at: float = 0.0  # seconds since the epoch
+
+    state: State = "running"
     seconds: float = 0.0
-    note: str = ""
+    note: str = ""  # why it did not finish
+
+    point: Params = field(default_factory=dict)  # the best of its sweep
+    path: dict[str, list[float]] = field(default_factory=dict)  # the sweep: path_L, path_loss, …
+    # `loss` (lower is better), the search's metric under its own name, and `accuracy` or `r2`
     metrics: dict[str, float] = field(default_factory=dict)
-    path: dict[str, list[float]] = field(default_factory=dict)
-    predictions: np.ndarray = field(default_factory=lambda: np.empty(0))  # see sweep.Pick
-    nested: np.ndarray = field(default_factory=lambda: np.empty(0))
+    smooth_loss: float = np.inf  # see Scorer
+    predictions: np.ndarray = field(default_factory=_nothing)  # out of fold; see sweep.Pick
+    nested: np.ndarray = field(default_factory=_nothing)
+    row_scores: np.ndarray = field(default_factory=_nothing)  # see Scorer.row_scores
     head: Head | None = None
-    model: Fitted | None = None  # from the folds: the final model, or a stand-in for a refit
+    model: Fitted | None = None
 
-    def without_predictions(self) -> Outcome:
-        return replace(self, predictions=np.empty(0), nested=np.empty(0), model=None)
+    @cached_property
+    def spec(self) -> Spec:
+        return self.proposed.at(self.point) if self.state == "finished" else self.proposed
 
+    @property
+    def name(self) -> str:
+        """Its entry in the search space, or "blend"."""
+        return self.proposed.name
 
-def run(context: Context, spec: Spec, limits: Limits) -> Outcome:
-    started = time.perf_counter()
-    try:
-        outcome = _Trial(context, spec, limits).run()
-    except OutOfTime:
-        outcome = Outcome(spec, "stopped", note="time ran out")
-    except (ArithmeticError, MemoryError, ValueError) as error:  # LinAlgError is a ValueError
-        outcome = Outcome(spec, "failed", note=f"{type(error).__name__}: {error}")
-    return replace(outcome, seconds=time.perf_counter() - started)
+    @property
+    def params(self) -> Params:
+        return self.spec.params
 
+    @property
+    def has_final_model(self) -> bool:
+        return self.model is not None and self.model.is_final
 
-def run_to_the_end(context: Context, spec: Spec, limits: Limits) -> Outcome:
-    """A trial and its final model at once, for a search that must measure every model's file."""
-    outcome = run(context, spec, limits)
-    if outcome.state == "finished" and not is_final(outcome, context):
-        return replace(outcome, model=refit(context, outcome.spec) or outcome.model)
-    return outcome
-
-
-def is_final(outcome: Outcome, context: Context) -> bool:
-    """Whether a refit would give nothing better than the model that the folds left."""
-    is_whole = outcome.spec["rows"] >= len(context.problem)
-    return outcome.model is not None and is_whole and _averages(outcome.spec, context.plan)
-
-
-def refit_share(spec: Spec, context: Context) -> float:
-    """The time of the final fit as a multiple of the trial's."""
-    problem, plan = context.problem, context.plan
-    if _averages(spec, plan):
-        return 0.0
-    single = replace(spec, sweep={}).fit_cost(problem, len(problem))
-    return single.seconds / spec.trial_cost(problem, plan).seconds
-
-
-def refit(context: Context, spec: Spec, deadline: float = math.inf) -> Fitted | None:
-    """The spec's final model, or None if that fails or takes too long."""
-    problem, plan, check = context.problem, context.plan, _checker(deadline)
-    samples = [fold.train for fold in plan.folds] if _averages(spec, plan) else [plan.everything]
-    samples, names = [sample[: spec["rows"]] for sample in samples], spec.block_names(problem)
-    try:
-        rows = (problem.rows(names, spec["target"], sample) for sample in samples)
-        fit = fit_online if context.updatable else methods.fit
-        return _combined([fit(spec.recipe, each, check) for each in rows], samples)
-    except OutOfTime, MemoryError, np.linalg.LinAlgError:
-        return None
-
-
-def _averages(spec: Spec, plan: Plan) -> bool:
-    """The grown models of several folds average into a better one than a fit on all rows."""
-    return spec.method.grows and len(plan.folds) > 1 and not plan.looks_ahead
-
-
-def _combined(models: list[Predictor], samples: list[np.ndarray]) -> Fitted:
-    if len(models) == 1:
-        return Fitted(models[0], len(samples[0]))
-    return Fitted(Average(tuple(models)), len(np.unique(np.concatenate(samples))))
-
-
-def _checker(seconds: float) -> Callable[[], None]:
-    deadline = time.perf_counter() + seconds
-
-    def check() -> None:
-        if time.perf_counter() > deadline:
-            raise OutOfTime
-
-    return check
-
-
-def fold_paths(context: Context, spec: Spec, check: Callable[[], None]) -> Iterator[Iterator[Step]]:
-    """Each fold's fits. The labels of its validation rows take no part in them."""
-    problem, plan, names = context.problem, context.plan, spec.block_names(context.problem)
-
-    def job(train: np.ndarray, valid: np.ndarray, cache: dict[Any, Any]) -> Job:
-        rows = problem.rows(names, spec["target"], train)
-        if plan.looks_ahead:
-            held_out = problem.later_inputs(names, valid, train)
-        else:
-            held_out = problem.inputs(names, valid)
-        return Job(spec.recipe, rows, held_out, spec.sweep, check, cache)
-
-    if spec.shares_work(plan):
-        assert spec.method.fold_paths is not None
-        place, whole = np.argsort(plan.everything), job(plan.everything, plan.everything[:0], {})
-        yield from spec.method.fold_paths(whole, [place[fold.valid] for fold in plan.folds])
-        return
-    for number, fold in enumerate(plan.folds):
-        cache = context.caches.setdefault((number, *names, spec["target"], spec["rows"]), {})
-        yield methods.path(job(fold.train[: spec["rows"]], fold.valid, cache))
-
-
-class _Trial:
-    def __init__(self, context: Context, spec: Spec, limits: Limits) -> None:
-        self.context, self.spec, self.limits = context, spec, limits
-        self.problem, self.plan = context.problem, context.plan
-        self.check, self.aim = _checker(limits.deadline), time.perf_counter() + limits.aim
-        self.scorer = Scorer.of(self.problem, self.plan)
-        self.first_scorer = self.scorer.take(slice(len(self.plan.folds[0].valid)))
-        is_numbers = not self.problem.n_classes
-        self.kind: str | Warp = (
-            self.problem.warp(spec["target"]) if is_numbers else spec.method.class_scores
-        )
-
-    def run(self) -> Outcome:
-        paths: list[list[Step]] = []
-        for steps in fold_paths(self.context, self.spec, self.check):
-            paths.append(self._grow(steps, paths) if self.spec.method.grows else list(steps))
-            if len(paths) == 1 and self._is_hopeless(paths[0]):
-                return Outcome(self.spec, "pruned", note="far behind after the first fold")
-        points = list(zip(*paths, strict=False))  # as far as every fold got
-        scores = [np.vstack([step.scores for step in point]) for point in points]
-        best = pick(self.scorer, scores, self.kind)
-        path = {f"path_{name}": [p[0].point[name] for p in points] for name in points[0][0].point}
-        model = self._model(points[best.at])
-        size = {"fold_model_megabytes": round(self._bytes(model) / 1e6, 2)}
-        return Outcome(
-            self.spec.at(points[best.at][0].point),
-            "finished",
-            metrics=self.scorer.metrics(best.predictions) | size,
-            path={**path, "path_loss": best.path_losses} if len(points) > 1 else {},
-            predictions=best.predictions,
-            nested=best.nested,
-            head=best.head,
-            model=model,
-        )
-
-    def _grow(self, steps: Iterator[Step], earlier: list[list[Step]]) -> list[Step]:
-        """The first fold grows until it stops gaining, the others as far, each within its time."""
-        now, n_left = time.perf_counter(), len(self.plan.folds) - len(earlier)
-        until = now + (self.aim - now) / n_left * (1.15 if earlier and n_left > 1 else 1)
-        taken, lowest, lowest_at = [], math.inf, 0.0
-        for step in islice(steps, min(map(len, earlier), default=None)):
-            taken.append(step)
-            if time.perf_counter() > until:
-                break
-            if not earlier:
-                loss = self._rough_loss(step)
-                if loss < lowest * 0.999:
-                    lowest, lowest_at = loss, step.point["L"]
-                elif step.point["L"] > 1.5 * lowest_at + 48:
-                    break
-        return taken
-
-    def _rough_loss(self, step: Step) -> float:
-        return rough_losses(self.first_scorer, step.scores, self.kind) @ self.first_scorer.weights
-
-    def _is_hopeless(self, steps: list[Step]) -> bool:
-        leader, scorer = self.limits.leader, self.first_scorer
-        if leader is None or len(self.plan.folds) == 1 or self.spec.shares_work(self.plan):
-            return False
-        scores = min(steps, key=self._rough_loss).scores
-        losses = scorer.row_losses(scorer.evidence(scorer.fit_head(scores, self.kind)(scores)))
-        behind = (losses - (1 + _HOPELESS) * leader) * scorer.weights
-        return bool(behind.mean() > behind.std() / math.sqrt(len(behind)))
-
-    def _bytes(self, model: Fitted | None) -> int:
-        """Folds that share their work leave no model, but each node has a weight for each input."""
-        if model:
-            return len(pickle.dumps(model))
-        return 4 * self.spec.size * self.spec.shape(self.problem, 0).d
-
-    def _model(self, steps: tuple[Step, ...]) -> Fitted | None:
-        if self.spec.shares_work(self.plan) or self.context.updatable:
+    @property
+    def footprint(self) -> Footprint | None:
+        """Measured only in a search that has limits."""
+        if "file_bytes" not in self.metrics:
             return None
-        kept = slice(None) if _averages(self.spec, self.plan) else slice(-1, None)
-        samples = [fold.train[: self.spec["rows"]] for fold in self.plan.folds[kept]]
-        return _combined([step.build() for step in steps[kept]], samples)
+        return Footprint(self.metrics["file_bytes"], self.metrics["latency_seconds"])
+
+    def with_footprint(self, footprint: Footprint) -> Trial:
+        assert self.model
+        sizes = {
+            "file_bytes": footprint.bytes,
+            "latency_seconds": footprint.seconds,
+            "n_nodes": self.model.n_rows if self.spec.method.sized_by_rows else self.spec.size,
+        }
+        return replace(self, metrics=self.metrics | sizes)
+
+    def without_arrays(self) -> Trial:
+        empty = _nothing()
+        return replace(self, predictions=empty, nested=empty, row_scores=empty, model=None)

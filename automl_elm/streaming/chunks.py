@@ -1,5 +1,6 @@
 """A worker's part of a pass: from a chunk of cells to the sums of every output layer."""
 
+import math
 import pickle
 import time
 from dataclasses import dataclass, field, replace
@@ -13,20 +14,24 @@ from automl_elm.elm.heads.targets import Units, Warp
 from automl_elm.elm.job import Rows
 from automl_elm.encode.encoder import Encoder
 from automl_elm.errors import Notify
-from automl_elm.streaming.newton import OutputLayer, Slopes, slopes_of
-from automl_elm.streaming.reading import group_words, sliced
+from automl_elm.search.problem import Problem
+from automl_elm.streaming.newton import Derivatives, OutputLayer, derivatives_of
+from automl_elm.streaming.reading import LargeTable, group_words, sliced
 from automl_elm.table.columns import percent
 from automl_elm.table.columns.convert import to_dates, to_numbers
 from automl_elm.table.conform import labelled_rows
+from automl_elm.table.dataset import Dataset
 from automl_elm.table.io.block import Block, join_blocks
 from automl_elm.table.io.stray_rows import without_stray_rows
 from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import LabelledRows
 from automl_elm.table.schema import Column
 
+_ENCODED_CELLS = 6_000_000  # in a worker at once
+
 
 @dataclass(frozen=True)
-class Held:
+class HeldOut:
     """The validation rows, and all others that would give their labels away."""
 
     lines: np.ndarray
@@ -52,17 +57,42 @@ class Held:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ChunkReader:
     """How the sample's cells became inputs and targets. A worker receives it once."""
 
     encoder: Encoder
     classes: list[str]
     options: TableOptions
-    held: Held
+    held: HeldOut
     units: Units | None  # of a target that is a number
     lowest: float  # the sample's least target, standardised
     mean_weight: float
     most_rows: int  # to encode at once: a short cell may become hundreds of numbers
+
+    @classmethod
+    def of(
+        cls,
+        table: LargeTable,
+        sample: Dataset,
+        encoder: Encoder,
+        problem: Problem,
+        held: np.ndarray,
+    ) -> ChunkReader:
+        """`held` are the sample's validation rows."""
+        groups = set() if table.groups is None else set(table.groups[held]) - {""}
+        earliest = math.inf if sample.order is None else float(sample.order[held].min())
+        units = None if problem.n_classes else problem.units
+        width = problem.n_outputs + sum(block.shape[1] for block in problem.blocks.values())
+        return cls(
+            encoder,
+            sample.classes,
+            table.options,
+            HeldOut(table.lines[held], sorted(groups), table.order, earliest),
+            units,
+            float(units.standardise(problem.y).min()) if units else 0.0,
+            1.0 if sample.weights is None else float(sample.weights.mean()),
+            max(200, _ENCODED_CELLS // width),
+        )
 
     def typed(self, block: Block, notify: Notify) -> LabelledRows:
         # A stray word that the sample happened to miss is a gap, as it would be in the sample.
@@ -95,8 +125,8 @@ class Part:
 
 @dataclass
 class PassSums:
-    free: list[Slopes]  # for each part, over the rows that are not held out
-    held: list[Slopes]
+    free: list[Derivatives]  # for each part, over the rows that are not held out
+    held: list[Derivatives]
     seconds: float = 0.0
     notices: list[str] = field(default_factory=list)
 
@@ -111,7 +141,9 @@ class PassSums:
         self.notices += other.notices
 
 
-def sum_chunk(reading: Reading, parts: list[Part], pickled: list[bytes], share: float) -> PassSums:
+def sum_chunk(
+    reading: ChunkReader, parts: list[Part], pickled: list[bytes], share: float
+) -> PassSums:
     started, notices = time.perf_counter(), list[str]()
     block = join_blocks([without_stray_rows(pickle.loads(b), notices.append) for b in pickled])
     is_held = reading.held.among(block, reading.options)
@@ -124,14 +156,16 @@ def sum_chunk(reading: Reading, parts: list[Part], pickled: list[bytes], share: 
 
 
 def _sum_block(
-    reading: Reading, parts: list[Part], block: Block, share: float, notify: Notify
-) -> list[Slopes]:
+    reading: ChunkReader, parts: list[Part], block: Block, share: float, notify: Notify
+) -> list[Derivatives]:
     if not len(block) or not (typed := reading.typed(block, notify)).n_rows:
-        return [Slopes.empty(part.output) for part in parts]
+        return [Derivatives.empty(part.output) for part in parts]
     encoded = reading.encoder.transform(typed, {n for part in parts for n in part.names}, threads=1)
     shuffled = np.random.default_rng(block.lines[0]).permutation(typed.n_rows)
     slopes = []
     for part in parts:
         rows = reading.rows(np.hstack([encoded[name] for name in part.names]), typed, part.warp)
-        slopes.append(slopes_of(part.output, rows.take(shuffled) if share < 1 else rows, share))
+        slopes.append(
+            derivatives_of(part.output, rows.take(shuffled) if share < 1 else rows, share)
+        )
     return slopes

@@ -64,18 +64,18 @@ def with_networks(model: Predictor, networks: list[Network]) -> Predictor:
 
 
 @dataclass
-class Slopes:
+class Derivatives:
     gram: Gram  # G, and g in the place of HᵀT
     between_classes: np.ndarray  # M, not yet divided by its typical size
     gram_seconds: float = 0.0  # what G cost beyond the rest
 
     @classmethod
-    def empty(cls, output: OutputLayer) -> Slopes:
+    def empty(cls, output: OutputLayer) -> Derivatives:
         width, n_outputs = output.beta.shape
         return cls(Gram.empty(width, n_outputs), np.zeros((n_outputs, n_outputs)))
 
-    def __add__(self, other: Slopes) -> Slopes:
-        return Slopes(
+    def __add__(self, other: Derivatives) -> Derivatives:
+        return Derivatives(
             self.gram + other.gram,
             self.between_classes + other.between_classes,
             self.gram_seconds + other.gram_seconds,
@@ -89,9 +89,9 @@ class Slopes:
         return np.linalg.solve(mixing + _LEAST_CURVATURE * np.eye(len(mixing)), step.T).T
 
 
-def slopes_of(output: OutputLayer, rows: Rows, share: float = 1.0) -> Slopes:
+def derivatives_of(output: OutputLayer, rows: Rows, share: float = 1.0) -> Derivatives:
     """G comes from the leading `share` of the rows, and is scaled up to stand for all."""
-    slopes = Slopes.empty(output)
+    sums = Derivatives.empty(output)
     beta: np.ndarray = output.beta.astype(output.dtype)
 
     def visit(part: Rows) -> tuple[np.ndarray, np.ndarray | None]:
@@ -103,13 +103,13 @@ def slopes_of(output: OutputLayer, rows: Rows, share: float = 1.0) -> Slopes:
             weights = np.maximum(loss.curvature(), 1e-12)  # tinier products are subnormal, and slow
             if beta.shape[1] > 1:
                 weighted = loss.probabilities.astype(float) * loss.weights
-                slopes.between_classes += np.diag(weighted.sum(axis=1))
-                slopes.between_classes -= weighted @ loss.probabilities.T
+                sums.between_classes += np.diag(weighted.sum(axis=1))
+                sums.between_classes -= weighted @ loss.probabilities.T
         else:
             residuals = (part.targets - h @ beta) * part.weights_or_ones[:, None]
             weights = part.weights
-        slopes.gram.ht += h.T @ residuals
-        slopes.gram_seconds -= time.perf_counter() - started
+        sums.gram.ht += h.T @ residuals
+        sums.gram_seconds -= time.perf_counter() - started
         return h, weights
 
     def rooted(positions: np.ndarray) -> np.ndarray:
@@ -119,13 +119,13 @@ def slopes_of(output: OutputLayer, rows: Rows, share: float = 1.0) -> Slopes:
 
     started, n_leading = time.perf_counter(), math.ceil(share * len(rows))
     leading = Rows(np.arange(n_leading), np.empty((n_leading, 0), np.float32))
-    slopes.gram.hh = accumulate(rooted, leading).hh
-    slopes.gram.hh *= len(rows) / n_leading
+    sums.gram.hh = accumulate(rooted, leading).hh
+    sums.gram.hh *= len(rows) / n_leading
     for start in range(n_leading, len(rows), _BLOCK_ROWS):
         visit(rows.take(slice(start, start + _BLOCK_ROWS)))
-    slopes.gram.n_rows = len(rows)
-    slopes.gram_seconds += time.perf_counter() - started
-    return slopes
+    sums.gram.n_rows = len(rows)
+    sums.gram_seconds += time.perf_counter() - started
+    return sums
 
 
 def losses_at(output: OutputLayer, rows: Rows, betas: list[np.ndarray]) -> np.ndarray:

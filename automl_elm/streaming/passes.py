@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from automl_elm.search.executors.processes import Pool, WorkerLost
 from automl_elm.streaming.chunks import Part, PassSums, sum_chunk
-from automl_elm.streaming.newton import Slopes
+from automl_elm.streaming.newton import Derivatives
 from automl_elm.streaming.planning import PassCost
 from automl_elm.streaming.spool import Spool
 
@@ -60,7 +60,7 @@ def sum_all(
     spool: Spool, parts: list[Part], workers: Pool, pace: Pace, must_end: Callable[[], bool]
 ) -> tuple[PassSums, bool]:
     """The sums so far, and whether they hold every chunk. Raises WorkerLost if one fails twice."""
-    free, held = ([Slopes.empty(part.output) for part in parts] for _ in range(2))
+    free, held = ([Derivatives.empty(part.output) for part in parts] for _ in range(2))
     total = PassSums(free, held)
     chunks, sent, retried = spool.chunks(), deque[_Sent](), None
 

@@ -10,10 +10,9 @@ from automl_elm.elm.methods import METHODS
 from automl_elm.search.problem import Problem
 from automl_elm.search.space.definition import Range, Space
 from automl_elm.search.validation.plan import Fold, Plan
-from automl_elm.table.rows import Rows, Words
 
 TIME_SHARE = 0.4  # of the time that reading leaves, for the passes over all rows
-JUDGED_SCORES = 100_000  # validation rows × outputs that choose a step
+STEP_SCORES = 100_000  # validation rows × outputs that choose a step
 
 _CELL_SECONDS = 1e-7  # to move one, convert it and encode it in several views
 _GRADIENT_SHARE = 0.6  # of the passes' time, at most, for the work that every row needs
@@ -70,20 +69,10 @@ class Allowance:
     def solving_seconds(self, widths: Sequence[int]) -> float:
         """After a pass: a few factorisations, 40 candidate steps, and new calibrations."""
         k = self.cost.n_outputs
-        n_scores = min(8000 * k, max(1000 * k, JUDGED_SCORES))
+        n_scores = min(8000 * k, max(1000 * k, STEP_SCORES))
         factors = sum(width**2 * (8 * width * FLOP + 100 * PASS) for width in widths)
-        judging = sum(40 * n_scores * (4 * width * FLOP + 60 * PASS) for width in widths)
-        return 0.1 + factors + judging + len(widths) * 8000 * k * 3000 * PASS
-
-
-def columns_that_outgrow(sample: Rows) -> list[str]:
-    """Levels that a sample holds once are about as common as those it lacks (Good and Turing)."""
-    names = []
-    for column in sample.schema.columns:
-        words = sample.values[column.input]
-        if column.kind == "category" and isinstance(words, Words):
-            names += [column.name] * bool(np.sum(words.counts == 1) > 0.05 * len(words))
-    return names
+        scoring = sum(40 * n_scores * (4 * width * FLOP + 60 * PASS) for width in widths)
+        return 0.1 + factors + scoring + len(widths) * 8000 * k * 3000 * PASS
 
 
 def streamable(space: Space) -> Space:
@@ -105,7 +94,7 @@ def with_most_nodes(space: Space, most: int) -> Space:
 def split_plan(plan: Plan) -> tuple[Plan, Plan]:
     """One plan for the search, and one with untouched rows for the winner.
 
-    No model of the sample trains on either's rows, so both can scorer the streamed fit.
+    No model of the sample trains on either's rows, so both can score the streamed fit.
     """
     train, valid = plan.folds[-1].train, plan.folds[-1].valid
     is_odd = np.unique(plan.groups[valid], return_inverse=True)[1] % 2 == 1

@@ -31,14 +31,7 @@ _HEAD = 256  # rows that show what a column will take once it is encoded
 
 
 @dataclass(frozen=True)
-class Room:
-    bytes: float  # for the table in all its forms
-    n_copies: int  # of the encoded table
-    folder: Path  # for the spool
-
-
-@dataclass(frozen=True)
-class Whole:
+class LargeTable:
     """The table that a dataset is a sample of."""
 
     spool: Spool
@@ -51,17 +44,24 @@ class Whole:
 
 
 def read_table(
-    source: Any, options: TableOptions, room: Room, seed: int, stack: ExitStack, notify: Notify
-) -> tuple[Dataset, Whole | None]:
-    """`stack` closes the spool."""
+    source: Any,
+    options: TableOptions,
+    most_bytes: float,
+    n_copies: int,
+    folder: Path,
+    seed: int,
+    stack: ExitStack,
+    notify: Notify,
+) -> tuple[Dataset, LargeTable | None]:
+    """`most_bytes` is for the cells and `n_copies` of their encoding. `stack` closes the spool."""
     blocks = _bounded(training_blocks(source, options, notify))
     head, n_rows, capacity = list[Block](), 0, math.inf
     for block in blocks:
         head.append(block)
         n_rows += len(block)
-        most_per_row = (300 * len(block.columns) + 4 * FLAG_BUDGET) * room.n_copies
-        if capacity == math.inf and n_rows * most_per_row > room.bytes:
-            capacity = room.bytes // _bytes_per_row(block, room.n_copies)
+        most_per_row = (300 * len(block.columns) + 4 * FLAG_BUDGET) * n_copies
+        if capacity == math.inf and n_rows * most_per_row > most_bytes:
+            capacity = most_bytes // _bytes_per_row(block, n_copies)
         if n_rows > capacity:
             break
     else:
@@ -76,12 +76,12 @@ def read_table(
         )
     options = with_exact_names(join_blocks(head), options)
     reservoir = Reservoir(size, str(options.target), seed)
-    spool = stack.enter_context(closing(Spool(room.folder)))
+    spool = stack.enter_context(closing(Spool(folder)))
     for block in itertools.chain((head.pop(0) for _ in range(len(head))), blocks):
         spool.append(block)
         reservoir.add(block)
     table, dataset = _typed_sample(reservoir, options, name_of(source), notify)
-    return dataset, _whole(table, spool, reservoir.n_labelled, size)
+    return dataset, _large_table(table, spool, reservoir.n_labelled, size)
 
 
 def _bounded(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -131,13 +131,13 @@ def _typed_sample(
     return table, dataset
 
 
-def _whole(table: TypedTable, spool: Spool, n_rows: int, sample_size: int) -> Whole:
+def _large_table(table: TypedTable, spool: Spool, n_rows: int, sample_size: int) -> LargeTable:
     options, typed = table.options, table.columns
     target, weight = typed[str(options.target)], typed.get(options.weight or "")
     block = table.block.keep(rows_to_learn_from(table.block, target, weight, lambda _: None))
     groups = group_words(block, options.group) if options.group else None
     order = typed[options.order_by].column if options.order_by else None
-    return Whole(spool, n_rows, sample_size, options, block.lines, groups, order)
+    return LargeTable(spool, n_rows, sample_size, options, block.lines, groups, order)
 
 
 def group_words(block: Block, name: str) -> np.ndarray:

@@ -11,7 +11,7 @@ from automl_elm.elm.job import Rows
 from automl_elm.elm.network import Network
 from automl_elm.elm.solvers.online import OnlineNetwork, Sums
 from automl_elm.streaming.chunks import Part
-from automl_elm.streaming.newton import Slopes, losses_at
+from automl_elm.streaming.newton import Derivatives, losses_at
 
 # As multiples of the Gram matrix's mean diagonal. Below the first, float32's rounding takes over.
 _DAMPINGS = (1e-7, 3e-6, 1e-4, 3e-3, 1e-1)
@@ -26,7 +26,7 @@ class Refit:
 
     part: Part
     rows: Rows
-    checked: Network | None = None  # has not seen the held-out rows, so that they can scorer it
+    checked: Network | None = None  # has not seen the held-out rows, so that they can score it
     final: Network | None = None  # has seen them too
     moved: np.ndarray | None = None  # the last step
     gain: float = math.inf  # of the last step, as a share of the loss
@@ -36,7 +36,7 @@ class Refit:
         """For squared errors, one step reaches the minimum."""
         return self.part.output.is_logistic and self.gain > _GAIN
 
-    def advance(self, free: Slopes, held: Slopes) -> None:
+    def advance(self, free: Derivatives, held: Derivatives) -> None:
         output, size = self.part.output, free.gram.hh.diagonal().mean()
         lengths = _LOGISTIC_LENGTHS if output.is_logistic else (1.0,)
         # With many classes the curvature is only approximate, and steps zigzag without momentum.
@@ -72,7 +72,7 @@ class OnlineRefit(Refit):
         super().__init__(replace(part, output=output), rows)
         self._sums = sums
 
-    def advance(self, free: Slopes, held: Slopes) -> None:
+    def advance(self, free: Derivatives, held: Derivatives) -> None:
         layer, ridge, everything = self.part.output.layer, 1 / self._sums.C, free + held
         self.checked, final = (Network.of(layer, each.step(ridge)) for each in (free, everything))
         sums = replace(self._sums, gram=everything.gram)

@@ -1,21 +1,28 @@
 """A winner as the bytes of one ONNX file, checked against the fitted model on real rows."""
 
+import platform
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
+import onnxruntime
+import optuna
+import scipy
 
+from automl_elm import __version__
 from automl_elm.elm.solvers.online import OnlineNetwork
-from automl_elm.encode.encoder import Encoder
-from automl_elm.onnx import Graph
+from automl_elm.onnx import Graph, Value
 from automl_elm.onnx.serialize import serialize
 from automl_elm.runtime.metadata import METADATA_KEY, ModelInfo
 from automl_elm.runtime.session import open_session
-from automl_elm.search.ensemble.winner import Winner
+from automl_elm.search.ensemble.winner import COVERAGE, Winner
 from automl_elm.search.footprint import Footprint
-from automl_elm.search.trial import Context
+from automl_elm.search.objective import Context
+from automl_elm.search.trial import Trial
 from automl_elm.table.dataset import Dataset
+from automl_elm.tuning.reading import Inputs
+from automl_elm.tuning.settings import Settings
 from automl_elm.updating.state import UpdateState, attach_state
 
 TOLERANCE = 1e-4  # in probability, or in standard deviations of the target
@@ -23,16 +30,38 @@ _CHECKED_ROWS = 128
 _SAFETY = 3  # rows that were not checked may differ more
 
 
+def describe(inputs: Inputs, settings: Settings) -> ModelInfo:
+    """What the metadata can say before there is a winner."""
+    versions = {"python": platform.python_version(), "automl-elm": __version__}
+    versions |= {each.__name__: each.__version__ for each in (np, scipy, optuna, onnxruntime)}
+    provenance: dict[str, object] = {"model_name": inputs.name, "versions": versions}
+    if inputs.large:  # in place of the sample's, whose weights say nothing of the table's
+        provenance |= {"data_hash": inputs.data_hash, "n_rows": inputs.n_rows, "weights_hash": None}
+    return ModelInfo.describe(
+        inputs.dataset,
+        metric=inputs.metric.name,
+        coverage=None if inputs.dataset.classes else COVERAGE,
+        provenance=provenance,
+        update={"history": []} if settings.updatable else None,
+    )
+
+
 @dataclass(frozen=True)
 class Exporter:
     dataset: Dataset
-    encoder: Encoder
+    emit_blocks: Callable[[Graph], dict[str, Value]]  # the encoder's
     context: Context
+    info: ModelInfo  # without the winner's part
+
+    def measure(self, trial: Trial) -> Footprint:
+        """The footprint that a trial's model would have as the winner."""
+        winner = Winner.of({trial: 1.0}, self.context)
+        return self.footprint(self.export(winner, replace(self.info, params=trial.params)))
 
     def export(self, winner: Winner, info: ModelInfo) -> bytes:
         """Each member computes in float32 if that is faithful, else in float64."""
         rows = self.context.plan.everything[:_CHECKED_ROWS]
-        wanted = [member.predictions(self.context.problem, rows) for member in winner.members]
+        wanted = winner.member_predictions(self.context.problem, rows)
         doubles: set[int] = set()
         while True:
             errors = self._member_errors(winner, doubles, rows, wanted)
@@ -59,7 +88,7 @@ class Exporter:
     ) -> tuple[Graph, list[str]]:
         graph, problem, dataset = Graph(), self.context.problem, self.dataset
         # Rounded as the training rows were, whichever precision follows.
-        blocks = {name: block.cast(np.float32) for name, block in self.encoder.emit(graph).items()}
+        blocks = {name: block.cast(np.float32) for name, block in self.emit_blocks(graph).items()}
         members = winner.emit_members(problem, blocks, doubles)
         labels = (
             [int(label) for label in dataset.classes] if dataset.integer_labels else dataset.classes
@@ -76,7 +105,7 @@ class Exporter:
         return graph, names
 
     def _with_sums(self, content: bytes, winner: Winner) -> bytes:
-        network, dataset = winner.members[0].model.predictor, self.dataset
+        network, dataset = winner.predictors[0], self.dataset
         if not isinstance(network, OnlineNetwork):
             return content
         state = UpdateState(network.sums)

@@ -6,11 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from automl_elm.errors import Notify
+from automl_elm.tracking.recording import Recording
 
 
 @contextmanager
-def interruptible(notify: Notify) -> Iterator[Callable[[], bool]]:
-    """Yields a function that tells whether the user has asked to stop."""
+def interruptible(notify: Notify, recording: Recording) -> Iterator[Callable[[], bool]]:
+    """Yields a function that tells whether the user has asked to stop.
+
+    It is called often, so it also raises if MLflow has turned out to be unusable.
+    """
     is_asked = is_answered = False
 
     def handle(*_: object) -> None:
@@ -21,8 +25,10 @@ def interruptible(notify: Notify) -> Iterator[Callable[[], bool]]:
 
     def is_interrupted() -> bool:
         nonlocal is_answered
+        recording.check()
         if is_asked and not is_answered:  # not in the handler, which may cut into another print
             is_answered = True
+            recording.mark_interrupted()
             notify("Interrupted: saving the best model so far. Interrupt again to stop at once.")
         return is_asked
 

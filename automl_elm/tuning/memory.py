@@ -13,12 +13,12 @@ _WORKER = 100e6
 _READING = 170e6  # more in a worker that streams: Polars, ONNX Runtime and a chunk
 _DASK_CLIENT = 100e6
 _LEAST_SUMS = 30e6
-_LEAST_ROOM = 250e6  # beyond those, for each worker
+_LEAST_SPARE = 250e6  # beyond those, for each worker
 
 _DEFAULT_SHARE = 0.8  # of the machine or container
 _MOST_WORKERS = 8
-_TABLE_SHARE = 0.4  # of the room, for all copies of the table
-_PLANNED_SHARE = 0.7  # of a trial's room, since its need is only predicted
+_TABLE_SHARE = 0.4  # of the spare memory, for all copies of the table
+_PLANNED_SHARE = 0.7  # of a trial's memory, since its need is only predicted
 _LARGEST_TRIAL = 1.2e9
 
 
@@ -42,13 +42,13 @@ class Memory:
         return cls(limit, max(n for n in range(fewest, wanted + 1) if _needed(n) <= limit))
 
     @property
-    def room(self) -> float:
+    def spare(self) -> float:
         """For the table and the fits."""
         return self.limit - _at_rest(self.n_workers)
 
     @property
     def table_bytes(self) -> float:
-        return _TABLE_SHARE * self.room
+        return _TABLE_SHARE * self.spare
 
     @property
     def n_copies(self) -> int:
@@ -59,21 +59,19 @@ class Memory:
     def streaming_bytes(self) -> float:
         """For the sums of a pass over all rows. Its workers hold no table, but read cells."""
         held = min(self.table_bytes, 2 * self.table_bytes / self.n_copies)  # by the coordinator
-        return max(_LEAST_SUMS, self.room - held - self.n_workers * _READING)
+        return max(_LEAST_SUMS, self.spare - held - self.n_workers * _READING)
 
-    def trial_room(self, encoded_bytes: float) -> float:
-        """The coordinator also holds the cells, and half a share for results and the export."""
-        table = min((self.n_copies + 2) * encoded_bytes, self.table_bytes)
-        return (self.room - table) / (self.n_workers + 0.5)
+    def divided(self, encoded_bytes: float, remote: float | None) -> tuple[float, float]:
+        """What a trial may be predicted to need, and what its worker may hold in all.
 
-
-def trial_bytes(room: float) -> float:
-    """What a trial may be predicted to need."""
-    return min(_LARGEST_TRIAL, _PLANNED_SHARE * room)
-
-
-def worker_bytes(context_bytes: float, trial_room: float) -> float:
-    return _WORKER + context_bytes + trial_room
+        `remote` is the memory of a cluster's smallest worker.
+        """
+        if remote is None:  # the coordinator also holds the cells, and half a share for the export
+            table = min((self.n_copies + 2) * encoded_bytes, self.table_bytes)
+            free = (self.spare - table) / (self.n_workers + 0.5)
+        else:  # Dask pauses a worker at 80% of its memory
+            free = 0.7 * remote - 2 * encoded_bytes
+        return min(_LARGEST_TRIAL, _PLANNED_SHARE * free), _WORKER + encoded_bytes + free
 
 
 def _at_rest(n_workers: int) -> float:
@@ -81,4 +79,4 @@ def _at_rest(n_workers: int) -> float:
 
 
 def _needed(n_workers: int) -> float:
-    return _at_rest(n_workers) + max(n_workers, 1) * _LEAST_ROOM
+    return _at_rest(n_workers) + max(n_workers, 1) * _LEAST_SPARE

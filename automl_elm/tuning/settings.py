@@ -23,14 +23,14 @@ class Settings:
     family: str | Sequence[str] = ()
     space: str | os.PathLike[str] = "default"
     blend: bool = True
-    stored_rows: bool = True
+    stored_rows: bool = False
     updatable: bool = False
     max_size: str | float | None = None
     max_latency: str | float | None = None
     test: Any = None
     out: str | os.PathLike[str] | None = None
     name: str | None = None
-    experiment: str = "automl-elm"
+    experiment: str | None = None
     jobs: int | None = None
     max_memory: str | float | None = None
     scheduler: str | None = None

@@ -24,11 +24,11 @@ from automl_elm.elm.recipe import Recipe
 from automl_elm.encode.encoder import Encoder
 from automl_elm.resources import available_cores
 from automl_elm.search.executors.processes import Workers
-from automl_elm.streaming.chunks import Held, Part, Reading
+from automl_elm.streaming.chunks import ChunkReader, HeldOut, Part
 from automl_elm.streaming.newton import output_layers
 from automl_elm.streaming.passes import Pace, sum_all
 from automl_elm.streaming.planning import PassCost
-from automl_elm.streaming.reading import Room, read_table
+from automl_elm.streaming.reading import read_table
 from automl_elm.streaming.refit import Refit
 from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import Rows
@@ -47,20 +47,20 @@ def draw(n_rows, seed):
 def ours(folder, seconds):
     """With no `seconds` to spare, the Gram matrix comes from the least share of the rows."""
     with Workers(available_cores()) as workers, ExitStack() as stack, every_core():
-        room = Room(SAMPLE_BYTES, 3, folder)
-        dataset, whole = read_table(folder / "t.parquet", TableOptions(), room, 0, stack, print)
+        limits = SAMPLE_BYTES, 3, folder
+        dataset, table = read_table(folder / "t.parquet", TableOptions(), *limits, 0, stack, print)
         encoder, units = Encoder.fit(dataset), Units.of(dataset.y)
-        held = Held(whole.lines[:N_VALID], [], None, math.inf)
-        reading = Reading(encoder, [], whole.options, held, units, 0.0, 1.0, 100_000)
+        held = HeldOut(table.lines[:N_VALID], [], None, math.inf)
+        reading = ChunkReader(encoder, [], table.options, held, units, 0.0, 1.0, 100_000)
         rows = reading.rows(encoder.transform(dataset, ["z"])["z"], dataset, Warp())
-        (output,) = output_layers(fit(Recipe(L=L), rows.take(slice(N_VALID, None))), False)
+        (output,) = output_layers(fit(Recipe.of({"L": L}), rows.take(slice(N_VALID, None))), False)
         refit = Refit(Part(output, ["z"], Warp()), rows.take(slice(N_VALID)))
         workers.share(reading)
-        cost = PassCost(whole.n_rows, tables.N_COLUMNS, tables.N_COLUMNS, 1)
+        cost = PassCost(table.n_rows, tables.N_COLUMNS, tables.N_COLUMNS, 1)
         pace = Pace(cost, [L], seconds, has_clock=False, is_exact=False)
-        sums, _ = sum_all(whole.spool, [refit.part], workers, pace, lambda: False)
+        sums, _ = sum_all(table.spool, [refit.part], workers, pace, lambda: False)
         refit.advance(sums.free[0], sums.held[0])
-    assert sums.n_rows == whole.n_rows
+    assert sums.n_rows == table.n_rows
 
     def predict(x):
         columns = Rows(dataset.schema, dict(zip(dataset.values, x.T.copy(), strict=True)))

@@ -12,17 +12,18 @@ from pathlib import Path
 from automl_elm import tune
 from automl_elm.encode.encoder import Encoder
 from automl_elm.metrics import METRICS
-from automl_elm.search import trial
+from automl_elm.search import objective
 from automl_elm.search.executors.cluster import Cluster
 from automl_elm.search.executors.processes import Workers
 from automl_elm.search.space.spec import Spec
-from automl_elm.table.dataset import load_dataset
+from automl_elm.search.trial import Trial
 from automl_elm.tuning.observer import Observer
+from automl_elm.tuning.planning import make_context
 from automl_elm.tuning.settings import Settings
-from automl_elm.tuning.setup import make_context
 from benchmarks.measure import save
 from benchmarks.scale import tables
 from tests.search.executors.clusters import Processes
+from tests.support import load_dataset
 
 SPEC = Spec("elm", {"family": "elm", "L": 500})
 SMALL = "models: {elm: {family: elm, params: {L: {low: 10, high: 50}, C: {low: 0.1, high: 9}}}}"
@@ -34,7 +35,7 @@ def overheads(pool, context):
     started, extra, own = time.perf_counter(), [], []
     pool.share(context)
     for _ in range(8):
-        own.append(pool.submit(trial.run, SPEC, trial.Limits()).result().seconds)
+        own.append(pool.submit(objective.run, Trial(SPEC), objective.Limits()).result().seconds)
         extra.append(time.perf_counter() - started - own[-1])
         started = time.perf_counter()
     seconds = {

@@ -3,11 +3,11 @@
 import numpy as np
 
 from automl_elm.encode.codes import Codes
+from automl_elm.search.objective import Context
 from automl_elm.search.problem import VIEWS, Problem
 from automl_elm.search.space.definition import Space, Start
 from automl_elm.search.space.loading import load_space
 from automl_elm.search.space.proposer import Proposer
-from automl_elm.search.trial import Context
 from automl_elm.search.validation.plan import make_plan
 
 DEFAULT = load_space("default")

@@ -4,14 +4,19 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from automl_elm.search import trial
+from automl_elm.search import objective
+from automl_elm.search.objective import Context, Limits
 from automl_elm.search.space.spec import Spec
-from automl_elm.search.trial import Context, Limits
+from automl_elm.search.trial import Trial
 from tests.search.problems import context_of, entries_for, first_spec, problem_of
 
 
+def run(context, spec, limits):
+    return objective.run(context, Trial(spec), limits)
+
+
 def first_fold_scores(context, spec):
-    steps = next(trial.fold_paths(context, spec, lambda: None))
+    steps = next(objective.fold_paths(context, spec, lambda: None))
     return np.array([step.scores for step in islice(steps, 4)])
 
 
@@ -35,27 +40,27 @@ def test_no_step_sees_the_labels_of_the_rows_that_it_scores(name, n_classes):
 @pytest.mark.parametrize(("name", "n_classes"), entries_for(0, 2))
 def test_a_trial_learns_and_its_logged_parameters_give_its_score_again(name, n_classes):
     context = context_of(problem_of(n_classes))
-    outcome = trial.run(context, first_spec(name, context.problem), Limits())
-    assert outcome.metrics["accuracy" if n_classes else "r2"] > 0.65
-    again = trial.run(context_of(context.problem), Spec(name, outcome.spec.params), Limits())
-    assert again.metrics["loss"] == pytest.approx(outcome.metrics["loss"], rel=5e-3)
+    trial = run(context, first_spec(name, context.problem), Limits())
+    assert trial.metrics["accuracy" if n_classes else "r2"] > 0.65
+    again = run(context_of(context.problem), Spec(name, trial.spec.params), Limits())
+    assert again.metrics["loss"] == pytest.approx(trial.metrics["loss"], rel=5e-3)
 
 
 def test_a_sweep_keeps_its_best_point_and_its_path():
     spec = Spec("elm", {"L": 40}, {"L": [10, 40], "C": [1e-4, 0.1, 10.0]})
-    outcome = trial.run(context_of(problem_of(0)), spec, Limits())
-    best = int(np.argmin(outcome.path["path_loss"]))
-    assert len(outcome.path["path_loss"]) == 6
-    assert outcome.spec.params == {name: outcome.path[f"path_{name}"][best] for name in "LC"}
+    trial = run(context_of(problem_of(0)), spec, Limits())
+    best = int(np.argmin(trial.path["path_loss"]))
+    assert len(trial.path["path_loss"]) == 6
+    assert trial.spec.params == {name: trial.path[f"path_{name}"][best] for name in "LC"}
 
 
 def test_a_trial_that_runs_out_of_time_has_no_score():
-    outcome = trial.run(context_of(problem_of(2)), Spec("elm", {}), Limits(deadline=0))
-    assert (outcome.state, outcome.metrics) == ("stopped", {})
+    trial = run(context_of(problem_of(2)), Spec("elm", {}), Limits(deadline=0))
+    assert (trial.state, trial.metrics) == ("stopped", {})
 
 
 def test_a_hopeless_trial_ends_after_one_fold():
     context = context_of(problem_of(2, signal=0))
     leader = np.full(len(context.plan.folds[0].valid), 0.01)
-    outcome = trial.run(context, first_spec("logistic", context.problem), Limits(leader=leader))
-    assert outcome.state == "pruned"
+    trial = run(context, first_spec("logistic", context.problem), Limits(leader=leader))
+    assert trial.state == "pruned"

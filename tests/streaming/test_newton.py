@@ -11,11 +11,11 @@ from automl_elm.elm.network import Average, Network
 from automl_elm.elm.recipe import Recipe
 from automl_elm.streaming.chunks import Part
 from automl_elm.streaming.newton import (
+    Derivatives,
     OutputLayer,
-    Slopes,
+    derivatives_of,
     losses_at,
     output_layers,
-    slopes_of,
     with_networks,
 )
 from automl_elm.streaming.refit import Refit
@@ -36,7 +36,9 @@ def rows_of(n_classes, n=N, seed=0):
 
 def in_chunks(output, rows, share=1.0):
     chunks = (rows.take(slice(at, at + 7001)) for at in range(0, len(rows), 7001))
-    return sum((slopes_of(output, chunk, share) for chunk in chunks), Slopes.empty(output))
+    return sum(
+        (derivatives_of(output, chunk, share) for chunk in chunks), Derivatives.empty(output)
+    )
 
 
 def test_from_zero_one_step_is_the_ridge_fit_on_all_rows():
@@ -64,7 +66,7 @@ def test_passes_close_the_gap_between_the_sample_and_all_rows(n_classes, share):
         )
     refit = Refit(Part(output, [], None), rows_of(n_classes, 8000, seed=1))
     for _ in range(4):
-        refit.advance(in_chunks(refit.part.output, rows, share), Slopes.empty(output))
+        refit.advance(in_chunks(refit.part.output, rows, share), Derivatives.empty(output))
         if not refit.may_gain:
             break
     sampled, streamed, lowest = losses_at(output, rows, [output.beta, refit.final.beta, best])
@@ -74,10 +76,12 @@ def test_passes_close_the_gap_between_the_sample_and_all_rows(n_classes, share):
 def test_held_out_rows_reach_the_final_weights_only():
     rows = rows_of(0, 4000)
     (output,) = output_layers(fit(RECIPE, rows.take(SAMPLE)), False)
-    free, refits = slopes_of(output, rows), []
+    free, refits = derivatives_of(output, rows), []
     for shift in (0, 5):
         refits.append(Refit(Part(output, [], None), rows_of(0, 500, seed=1)))
-        refits[-1].advance(free, slopes_of(output, replace(rows, targets=rows.targets + shift)))
+        refits[-1].advance(
+            free, derivatives_of(output, replace(rows, targets=rows.targets + shift))
+        )
     np.testing.assert_array_equal(refits[0].checked.beta, refits[1].checked.beta)
     assert (refits[1].final.scores(rows.x) - refits[0].final.scores(rows.x)).mean() > 2
 

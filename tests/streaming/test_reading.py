@@ -7,7 +7,7 @@ import pytest
 
 from automl_elm import InputError
 from automl_elm.streaming import reading
-from automl_elm.streaming.reading import Room, read_table
+from automl_elm.streaming.reading import read_table
 from automl_elm.table.options import TableOptions
 from tests.tuning.test_failures import files_limited_to
 
@@ -19,13 +19,13 @@ X = np.random.default_rng(0).normal(size=N)
 def read(folder, monkeypatch):
     monkeypatch.setattr(reading, "BLOCK_CELLS", 3000)
     with ExitStack() as stack:
-        yield lambda source, room=2e5, seed=0: read_table(
-            source, TableOptions(), Room(room, 1, folder), seed, stack, lambda _: None
+        yield lambda source, most_bytes=2e5, seed=0: read_table(
+            source, TableOptions(), most_bytes, 1, folder, seed, stack, lambda _: None
         )
 
 
 def test_a_table_that_fits_is_read_whole(read):
-    dataset, whole = read({"x": X, "y": 2 * X}, room=1e8)
+    dataset, whole = read({"x": X, "y": 2 * X}, most_bytes=1e8)
     assert dataset.n_rows == N and whole is None
 
 
@@ -65,6 +65,6 @@ def test_the_hash_covers_rows_outside_the_sample(read):
 
 def test_too_little_memory_or_disk_is_explained(read):
     with pytest.raises(InputError, match="Raise --max-memory"):
-        read({"x": X, "y": 2 * X}, room=1e4)
-    with files_limited_to(50_000), pytest.raises(InputError, match="Make room there"):
+        read({"x": X, "y": 2 * X}, most_bytes=1e4)
+    with files_limited_to(50_000), pytest.raises(InputError, match="Make most_bytes there"):
         read({"x": X, "y": 2 * X})

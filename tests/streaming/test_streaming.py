@@ -10,10 +10,8 @@ import pytest
 import automl_elm
 from automl_elm import InputError, tune
 from automl_elm.search.executors.processes import Workers
-from automl_elm.streaming import final
-from automl_elm.streaming.chunks import Held, sum_chunk
-from automl_elm.streaming.planning import columns_that_outgrow
-from automl_elm.table.dataset import load_dataset
+from automl_elm.streaming import final_fit
+from automl_elm.streaming.chunks import HeldOut, sum_chunk
 from automl_elm.table.io.block import Block
 from automl_elm.table.options import TableOptions
 from automl_elm.table.schema import Column
@@ -59,7 +57,7 @@ def test_all_rows_give_a_better_model_than_the_sample_and_an_honest_score(
     summary = tune("sorted.csv", **search)
     assert summary.n_rows_searched < N / 10 and summary.n_rows == summary.n_rows_fitted == N
     assert summary.model.info.provenance["n_rows"] == N
-    monkeypatch.setattr(final, "MOST_PASSES", 0)
+    monkeypatch.setattr(final_fit, "MOST_PASSES", 0)
     assert summary.test_score < 0.995 * tune("sorted.csv", **search).test_score
     low, high = summary.score_interval
     assert 0.95 * low < summary.test_score < 1.05 * high
@@ -113,7 +111,7 @@ def test_weights_strays_groups_and_order_hold_for_the_rows_outside_the_sample(se
 def test_rows_that_would_give_validation_labels_away_are_held_out():
     shops, days = ["a", "b", " b", "c", "c"], [f"2024-01-0{day}" for day in (1, 2, 3, 4, 5)]
     block = Block("t", {"shop": pl.Series(shops), "day": pl.Series(days)}, np.arange(1, 6))
-    held = Held(np.array([1]), ["b"], Column("day", "day", "date"), 1_704_412_800)  # January 5
+    held = HeldOut(np.array([1]), ["b"], Column("day", "day", "date"), 1_704_412_800)  # January 5
     is_held = held.among(block, TableOptions(group="shop"))
     assert is_held.tolist() == [True, True, True, False, True]
 
@@ -135,9 +133,3 @@ def test_a_family_that_cannot_stream_keeps_to_the_sample_and_says_so(search):
     options = search | {"space": "default", "family": "twin", "trials": 1}
     summary = tune(table(n_classes=3), observer=watcher, **options)
     assert watcher.said("keeps to the sample") and summary.n_rows_fitted < summary.n_rows == N
-
-
-def test_a_column_with_more_levels_than_the_sample_shows_is_named():
-    shops, towns = (np.random.default_rng(0).integers(n, size=500) for n in (400, 50))
-    table = {"shop": [f"s{k}" for k in shops], "town": [f"t{k}" for k in towns], "y": shops / 7}
-    assert columns_that_outgrow(load_dataset(table)) == ["shop"]

@@ -37,3 +37,11 @@ def test_a_trend_runs_on_as_far_as_it_was_tried():
     assert summary.test_score < 1.2  # a trend that stopped would miss by 2.3
     far = summary.model.predict(table[1900::24].assign(x=0))["prediction"]
     assert far.max() < 0.02 * 1850
+
+
+def test_a_growing_count_is_never_negative_and_stays_within_its_bounds():
+    table, random = hours(1800)
+    table["y"] = random.poisson(np.exp(table.index / 350 + 0.3 * table["x"]))
+    scored = tune(table[:1620], trials=3).model.predict(table)
+    assert scored[["prediction", "lower"]].min().min() >= 0
+    assert table["y"].between(scored["lower"], scored["upper"])[1620:].mean() > 0.85

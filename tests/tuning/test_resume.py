@@ -13,7 +13,7 @@ from automl_elm import InputError, tune
 from automl_elm.search.log import TrialLog
 from automl_elm.search.validation.plan import make_plan
 from automl_elm.tracking.location import trial_log_folder
-from automl_elm.tuning import setup
+from automl_elm.tuning import planning
 from tests.tuning.searches import (
     Watcher,
     checked_runs,
@@ -145,7 +145,7 @@ def test_trials_that_were_scored_on_other_rows_are_run_again(monkeypatch):
     search = {"trials": 2, "jobs": 1, "blend": False}
     afresh = graph_of(tune(table(), name="afresh", **search).model_path)
     with monkeypatch.context() as other:
-        other.setattr(setup, "make_plan", lambda problem, *_: make_plan(problem, 30, seed=9))
+        other.setattr(planning, "make_plan", lambda problem, *_: make_plan(problem, 30, seed=9))
         tune(table(), **search)
     for _ in range(2):
         resumed = tune(table(), resume=True, observer=(watcher := Watcher()), **search)

@@ -7,9 +7,8 @@ import polars as pl
 import pytest
 
 from automl_elm import tune
-from automl_elm.search import trial
+from automl_elm.search import loop, objective
 from automl_elm.search.executors.processes import Workers
-from automl_elm.search.loop import Search
 from automl_elm.tracking import tags
 from tests.tuning.searches import Watcher, checked_runs, graph_of, table
 
@@ -39,8 +38,8 @@ def test_a_trial_that_runs_out_of_time_does_not_compete(monkeypatch):
     submit, numbers = Workers.submit, itertools.count()
 
     def with_no_time_after_the_first(self, function, *arguments):
-        if function is trial.run and next(numbers):
-            arguments = arguments[0], trial.Limits(deadline=0)
+        if function is objective.run and next(numbers):
+            arguments = arguments[0], objective.Limits(deadline=0)
         return submit(self, function, *arguments)
 
     monkeypatch.setattr(Workers, "submit", with_no_time_after_the_first)
@@ -61,8 +60,8 @@ def test_no_trial_is_started_that_cannot_end_in_time(monkeypatch, n_rows, n_clas
         share(self, context, *limit)
 
     def note_cost(self, function, *arguments):
-        if function is trial.run and not arguments[0].method.grows:  # else it stops by itself
-            predicted.append(arguments[0].trial_cost(contexts[0].problem, contexts[0].plan).seconds)
+        if function is objective.run and not (spec := arguments[0].spec).method.grows:
+            predicted.append(spec.trial_cost(contexts[0].problem, contexts[0].plan).seconds)
         return submit(self, function, *arguments)
 
     monkeypatch.setattr(Workers, "share", note_context)
@@ -74,10 +73,6 @@ def test_no_trial_is_started_that_cannot_end_in_time(monkeypatch, n_rows, n_clas
 
 
 def test_the_search_goes_on_when_work_took_less_time_than_was_set_aside(monkeypatch):
-    spare = Search._spare_seconds
-
-    def none_during_the_first_trial(search):
-        return 0 if search._running and not search.leaderboard.outcomes else spare(search)
-
-    monkeypatch.setattr(Search, "_spare_seconds", none_during_the_first_trial)
+    calls = itertools.count()  # the second worker is offered a trial while the first is running
+    monkeypatch.setattr(loop, "refit_seconds", lambda *_: 1e6 * (next(calls) == 1))
     assert tune(table(), time=600, trials=3, jobs=2, blend=False).n_trials == 3

@@ -5,33 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from automl_elm.elm.heads.bounds import Bounds, fit_bounds
+from automl_elm.elm.heads.bounds import Bounds, Extrapolation, fit_bounds
+from automl_elm.elm.job import Predictor
 from automl_elm.metrics import SMALLEST_PROBABILITY
 from automl_elm.onnx import Value, concat
+from automl_elm.search.ensemble.blend import Shares, mix
+from automl_elm.search.objective import Context
 from automl_elm.search.problem import Problem
-from automl_elm.search.space.spec import Spec
-from automl_elm.search.trial import Context, Fitted
 from automl_elm.search.validation.scorer import Head, Scorer
 from automl_elm.search.validation.sweep import pick
 
 COVERAGE = 0.9
-
-
-@dataclass(frozen=True)
-class Member:
-    spec: Spec
-    model: Fitted
-    head: Head
-    share: float = 1.0
-
-    def predictions(self, problem: Problem, rows: np.ndarray) -> np.ndarray:
-        """In float64 throughout: the reference for the exported file."""
-        x = problem.inputs(self.spec.block_names(problem), rows).astype(np.float64)
-        return self.head(self.model.predictor.scores(x))
-
-    def emit(self, problem: Problem, blocks: Mapping[str, Value], dtype: type) -> Value:
-        x = concat([blocks[name] for name in self.spec.block_names(problem)])
-        return self.head.emit(self.model.predictor.emit(x.cast(dtype)))
 
 
 def recalibrated(
@@ -47,49 +31,71 @@ def recalibrated(
 
 @dataclass(frozen=True)
 class Winner:
-    members: tuple[Member, ...]
+    shares: Shares
     predictions: np.ndarray  # out of fold
     head: Head | None = None  # takes the logarithms of the mixed probabilities
     favour: np.ndarray | None = None  # see Scorer.answers
     bounds: Bounds | None = None
+    extrapolation: Extrapolation | None = None
     is_never_negative: bool = False
 
     @classmethod
-    def of(cls, members: list[Member], predictions: np.ndarray, context: Context) -> Winner:
-        """`predictions` are the members' mixed out-of-fold ones."""
-        problem, scorer = context.problem, Scorer.of(context.problem, context.plan)
+    def of(cls, shares: Shares, context: Context) -> Winner:
+        problem, plan = context.problem, context.plan
+        scorer, predictions = Scorer.of(problem, plan), mix(shares)
         if problem.n_classes:
-            predictions, head = recalibrated(scorer, predictions, len(members))
-            return cls(tuple(members), predictions, head, scorer.fit_favour(predictions))
-        x = problem.inputs(problem.block_names("z"), context.plan.scored)
-        errors = predictions[:, 0] - scorer.truth
-        bounds = fit_bounds(x, predictions[:, 0], errors, scorer.weights, scorer.parts, COVERAGE)
-        may_drift = context.updatable or context.plan.looks_ahead
-        is_never_negative = problem.y.min() >= 0 and not may_drift
-        return cls(tuple(members), predictions, bounds=bounds, is_never_negative=is_never_negative)
+            predictions, head = recalibrated(scorer, predictions, len(shares))
+            return cls(shares, predictions, head, scorer.fit_favour(predictions))
+        x = problem.inputs(problem.block_names("z"), plan.scored)
+        sizes = [len(fold.valid) for fold in plan.folds] if plan.looks_ahead else [len(x)]
+        errors, windows = predictions[:, 0] - scorer.truth, np.repeat(range(len(sizes)), sizes)
+        bounds = fit_bounds(
+            x, predictions[:, 0], errors, scorer.weights, scorer.parts, windows, COVERAGE
+        )
+        z = problem.blocks.get("z")
+        reach = None if z is None else Extrapolation.of(z, problem.units.standardise(problem.y))
+        # An update may bring the first negative targets.
+        is_never_negative = problem.y.min() >= 0 and not context.updatable
+        return cls(shares, predictions, None, None, bounds, reach, is_never_negative)
+
+    @property
+    def predictors(self) -> list[Predictor]:
+        return [trial.model.predictor for trial in self.shares if trial.model]
 
     @property
     def family(self) -> str:
-        return self.members[0].spec["family"] if len(self.members) == 1 else "blend"
+        return next(iter(self.shares)).spec["family"] if len(self.shares) == 1 else "blend"
 
     @property
     def stores_rows(self) -> bool:
-        return any(member.model.predictor.stores_rows for member in self.members)
+        return any(predictor.stores_rows for predictor in self.predictors)
+
+    def member_predictions(self, problem: Problem, rows: np.ndarray) -> list[np.ndarray]:
+        """In float64 throughout: the reference for the exported file."""
+        predictions = []
+        for trial in self.shares:
+            assert trial.model and trial.head
+            x = problem.inputs(trial.spec.block_names(problem), rows).astype(np.float64)
+            predictions.append(trial.head(trial.model.predictor.scores(x)))
+        return predictions
 
     def emit_members(
         self, problem: Problem, blocks: Mapping[str, Value], doubles: Collection[int]
     ) -> list[Value]:
         """Each member's float64 predictions. Those at `doubles` also compute in float64."""
-        return [
-            member.emit(problem, blocks, np.float64 if at in doubles else np.float32)
-            for at, member in enumerate(self.members)
-        ]
+        predictions = []
+        for at, trial in enumerate(self.shares):
+            assert trial.model and trial.head
+            x = concat([blocks[name] for name in trial.spec.block_names(problem)])
+            scores = trial.model.predictor.emit(x.cast(np.float64 if at in doubles else np.float32))
+            predictions.append(trial.head.emit(scores))
+        return predictions
 
     def emit_outputs(
         self, problem: Problem, blocks: Mapping[str, Value], each: list[Value], labels: np.ndarray
     ) -> None:
         graph = each[0].graph
-        first, *others = (v * m.share for v, m in zip(each, self.members, strict=True))
+        first, *others = (v * share for v, share in zip(each, self.shares.values(), strict=True))
         mixed = sum(others, first)
         if self.head:
             mixed = self.head.emit(mixed.op("Max", SMALLEST_PROBABILITY).op("Log"))
@@ -100,6 +106,8 @@ class Winner:
             return
         x = concat([blocks[name] for name in problem.block_names("z")])
         half, units = self.bounds.emit_half_width(x, mixed), problem.units
+        if self.extrapolation:
+            half = self.extrapolation.emit_widened(blocks["z"], half)
         for name, value in {
             "prediction": mixed,
             "lower": mixed - half,

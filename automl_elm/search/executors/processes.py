@@ -56,7 +56,7 @@ class _Worker:
     def __init__(self) -> None:
         self.has_context = False
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "automl_elm.search.executors.worker"],
+            [sys.executable, "-P", "-m", "automl_elm.search.executors.worker", str(os.getpid())],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={
@@ -64,7 +64,9 @@ class _Worker:
                 **_ENVIRONMENT,
                 "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
             },
-            start_new_session=True,  # Ctrl-C is for the coordinator to handle
+            # Ctrl-C is for the coordinator to handle. POSIX reads the first, Windows the second.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
 
     def call(self, context: Any, *request: Any) -> Any:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-import automl_elm.search.trial  # noqa: F401  (loaded while the coordinator reads the table)
+import automl_elm.search.objective  # noqa: F401  (loaded while the coordinator reads the table)
 
 
 def answer(context: Any, function: Callable[..., Any], arguments: Any) -> tuple[Any, str]:
@@ -40,16 +40,18 @@ def _limit_memory(most_bytes: float) -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (soft, ceiling))
 
 
-def _end_with(parent: int) -> None:
+def _end_with(coordinator: int) -> None:
     """After `kill -9`, a busy worker would compute on beside the resumed search."""
-    while os.getppid() == parent:
-        time.sleep(0.1)
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process = psutil.Process(coordinator)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.1)
     os._exit(0)
 
 
 def serve() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # sent to a whole service, it is no trial's fault
-    threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
+    threading.Thread(target=_end_with, args=[int(sys.argv[1])], daemon=True).start()
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a library's print must not join an answer
     context = None

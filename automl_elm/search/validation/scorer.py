@@ -23,7 +23,7 @@ class Scorer:
     n_classes: int
     positive: int | None
     units: Units | None
-    # Later rows may lie at another level. A head must not learn that from them: it would flatter
+    # Later rows may lie at another level. A head must not learn that from them: it would inflate
     # the score, and shift the final model, which learns from those rows too, a second time.
     may_shift: bool = True
 
@@ -47,7 +47,7 @@ class Scorer:
         )
 
     def splits(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """(fitting rows, judged rows) for each part."""
+        """(fitting rows, scored rows) for each part."""
         masks = [self.parts == part for part in np.unique(self.parts)]
         return [(~mask if len(masks) > 1 else mask, mask) for mask in masks]
 
@@ -55,25 +55,27 @@ class Scorer:
         if isinstance(kind, Warp) and not self.may_shift:
             return Line(kind, slope=1.0, intercept=0.0)
         if isinstance(kind, Warp):
-            return fit_line(scores, self.truth, self.weights, kind, self.metric.name == "mae")
+            return fit_line(scores, self.truth, self.weights, kind, self.metric.uses_absolute_error)
         assert not isinstance(start, Line)
         return fit_calibrator(scores, self.truth, self.weights, kind, start, self.may_shift)
 
     # The smooth loss steers sweeps and blends. A count such as accuracy is too noisy for that.
 
-    def evidence(self, predictions: np.ndarray) -> np.ndarray:
+    def row_scores(self, predictions: np.ndarray) -> np.ndarray:
         """(n,): the true class's probability, or the error. A blend's is its members' mean."""
         if self.n_classes:
             return predictions[np.arange(len(self.truth)), self.truth]
         return (predictions[:, 0] - self.truth).astype(np.float32)
 
-    def row_losses(self, evidence: np.ndarray) -> np.ndarray:
+    def row_losses(self, row_scores: np.ndarray) -> np.ndarray:
         if self.n_classes:
-            return -np.log(np.maximum(evidence, SMALLEST_PROBABILITY))
-        return np.abs(evidence) if self.metric.name == "mae" else np.square(evidence)
+            return -np.log(np.maximum(row_scores, SMALLEST_PROBABILITY))
+        return np.abs(row_scores) if self.metric.uses_absolute_error else np.square(row_scores)
 
     def smooth_loss(self, predictions: np.ndarray) -> float:
-        return float(np.average(self.row_losses(self.evidence(predictions)), weights=self.weights))
+        """Squared errors count by their root, so that one margin suits every task."""
+        mean = np.average(self.row_losses(self.row_scores(predictions)), weights=self.weights)
+        return float(mean if self.n_classes or self.metric.uses_absolute_error else mean**0.5)
 
     # The user's metric decides the winner.
 
@@ -106,9 +108,9 @@ class Scorer:
     def fair_answers(self, predictions: np.ndarray) -> Answers:
         """Each row's threshold comes from the other parts."""
         answers = self.answers(predictions)
-        for fitting, judged in self.splits() if self.metric.has_threshold else []:
+        for fitting, scored in self.splits() if self.metric.has_threshold else []:
             favour = self.take(fitting).fit_favour(predictions[fitting])
-            answers.predicted[judged] = (predictions[judged] * favour).argmax(axis=1)
+            answers.predicted[scored] = (predictions[scored] * favour).argmax(axis=1)
         return answers
 
     def loss(self, predictions: np.ndarray) -> float:

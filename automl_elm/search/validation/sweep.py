@@ -12,7 +12,7 @@ from automl_elm.search.validation.scorer import Head, Scorer
 def rough_losses(scorer: Scorer, scores: np.ndarray, kind: str | Warp) -> np.ndarray:
     """Each row's loss before calibration, which would cost too much at every point."""
     if isinstance(kind, Warp):
-        return scorer.row_losses(scorer.evidence(kind.undo(scores)))
+        return scorer.row_losses(scorer.row_scores(kind.undo(scores)))
     scores, rows = per_class(np.ascontiguousarray(scores.T)), np.arange(len(scores))
     if kind == "logits":
         return -log_softmax(scores)[scorer.truth, rows]
@@ -51,9 +51,9 @@ def pick(scorer: Scorer, scores: list[np.ndarray], kind: str | Warp) -> Pick:
     head = scorer.fit_head(scores[best], kind)
     predictions = np.empty((len(scorer.truth), max(scorer.n_classes, 1)), np.float32)
     nested = predictions.copy()
-    for (fitting, judged), other in zip(splits, picked_without, strict=True):
+    for (fitting, scored), other in zip(splits, picked_without, strict=True):
         others = scorer.take(fitting)
         fair = {at: others.fit_head(scores[at][fitting], kind, head) for at in {best, other}}
-        predictions[judged] = fair[best](scores[best][judged])
-        nested[judged] = fair[other](scores[other][judged])
+        predictions[scored] = fair[best](scores[best][scored])
+        nested[scored] = fair[other](scores[other][scored])
     return Pick(best, (totals[:, -1] / scorer.weights.sum()).tolist(), head, predictions, nested)

@@ -56,7 +56,13 @@ def test_bounds_hold_on_new_rows_and_widen_with_the_noise():
     x = random.standard_normal((12_000, 3)).astype(np.float32)
     errors = np.exp(0.7 * x[:, 0]) * random.standard_normal(len(x))
     bounds = fit_bounds(
-        x[:2000], np.zeros(2000), errors[:2000], np.ones(2000), np.arange(2000) % 4, 0.9
+        x[:2000],
+        np.zeros(2000),
+        errors[:2000],
+        np.ones(2000),
+        np.arange(2000) % 4,
+        np.zeros(2000, int),
+        0.9,
     )
     half = in_onnx(lambda v: bounds.emit_half_width(v, v.take([0], axis=1) * 0), x[2000:])[:, 0]
     holds, is_noisy = np.abs(errors[2000:]) <= half, x[2000:, 0] > 0
@@ -69,6 +75,8 @@ def test_bounds_hold_for_their_share_of_the_weight():
     random = np.random.default_rng(0)
     x, is_heavy = random.standard_normal((8000, 2), np.float32), random.random(8000) < 0.2
     errors, weights = random.normal(0, np.where(is_heavy, 5, 1)), np.where(is_heavy, 50, 1)
-    bounds = fit_bounds(x, np.zeros(8000), errors, weights, np.arange(8000) % 4, 0.9)
+    bounds = fit_bounds(
+        x, np.zeros(8000), errors, weights, np.arange(8000) % 4, np.zeros(8000, int), 0.9
+    )
     half = in_onnx(lambda v: bounds.emit_half_width(v, v.take([0], axis=1) * 0), x)[:, 0]
     assert np.average(np.abs(errors) <= half, weights=weights) == pytest.approx(0.9, abs=0.02)
