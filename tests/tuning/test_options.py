@@ -31,10 +31,10 @@ def test_numbers_get_bounds_and_test_rows_are_only_scored():
 def test_the_summary_names_the_winner_and_what_to_do_next():
     houses().to_csv("houses.csv", index=False)
     options = "--family", "kernel", "--no-blend", "--metric", "r2", "--trials", 2, "--jobs", 1
-    text = invoke("tune", "houses.csv", *options).stdout
+    text = invoke("tune", "houses.csv", "--stored-rows", *options).stdout
     assert "Winner:  kernel" in text
     assert "Score:   r2 0.9" in text
-    assert "holds encoded training rows" in text
+    assert "Training rows can be read back" in text
     assert "automl-elm predict houses-price-v1.onnx houses.csv" in text
 
 
@@ -80,7 +80,7 @@ def test_a_table_with_nothing_to_learn_scores_at_chance():
         (["short.csv"], "rows"),
         (["houses.csv", "--space", "empty.csv"], "has no models"),
         (["houses.csv", "--family", "kernal"], "'kernel'"),
-        (["houses.csv", "--family", "kernel", "--no-stored-rows"], "Leave one out"),
+        (["houses.csv", "--family", "twin", "--updatable"], "Leave one out"),
         (["houses.csv", "--metric", "f1"], "not a metric for regression"),
         (["houses.csv", "--out", "absent/model.onnx"], "absent"),
         (["houses.csv", "--out", "houses.csv"], "houses.csv"),

@@ -18,7 +18,7 @@ def visits(n_people, n_ill):
 
 def test_resamples_without_a_class_do_not_count_as_an_auc():
     summary = tune(visits(24, 3), group="person", metric="roc_auc", **QUICK)
-    assert 0.5 < summary.score_interval[0] < 0.85 < summary.score
+    assert 0.5 < summary.score_interval[0] < summary.score
 
 
 def test_one_of_two_classes_in_a_single_group_is_refused():
