@@ -17,21 +17,40 @@ _sessions: weakref.WeakSet[Session] = weakref.WeakSet()
 
 
 class Session(onnxruntime.InferenceSession):
-    def run(self, output_names: Any, input_feed: Any, run_options: Any = None) -> Any:
-        """The plain call checks names in time quadratic in the inputs, and binding does not.
+    """ONNX Runtime checks the names of a call in time quadratic in the inputs: 50 ms for 5,000.
 
-        Strings cannot be bound.
-        """
-        if len(input_feed) < _MANY_INPUTS or any(v.dtype == object for v in input_feed.values()):
+    So very many inputs are bound to a buffer, which serves again for as many rows. Strings
+    cannot be bound.
+    """
+
+    def __init__(self, content: bytes, options: onnxruntime.SessionOptions) -> None:
+        super().__init__(content, options, providers=["CPUExecutionProvider"])
+        self._input_names = [each.name for each in self.get_inputs()]
+        are_numbers = all(each.type == "tensor(double)" for each in self.get_inputs())
+        self._binds = are_numbers and len(self._input_names) >= _MANY_INPUTS
+        self._spare: dict[int, tuple[np.ndarray, Any]] = {}  # by rows; taken out while in use
+
+    def run(self, output_names: Any, input_feed: Any, run_options: Any = None) -> Any:
+        if not self._binds:
             return super().run(output_names, input_feed, run_options)
-        binding = self.io_binding()
-        for name, values in input_feed.items():
-            binding.bind_cpu_input(name, np.ascontiguousarray(values))
+        columns = [input_feed[name] for name in self._input_names]
+        n_rows = len(columns[0])
+        buffer, binding = self._spare.pop(n_rows, None) or self._bind(n_rows)
+        buffer[:] = columns
+        binding.clear_binding_outputs()
         for name in output_names or [output.name for output in self.get_outputs()]:
             binding.bind_output(name)
         self.run_with_iobinding(binding, run_options)
         # `copy_outputs_to_cpu` crashes on strings.
-        return [value.numpy() for value in binding.get_outputs()]
+        results = [value.numpy().copy() for value in binding.get_outputs()]
+        self._spare = {n_rows: (buffer, binding)}
+        return results
+
+    def _bind(self, n_rows: int) -> tuple[np.ndarray, Any]:
+        buffer, binding = np.empty((len(self._input_names), n_rows)), self.io_binding()
+        for name, cells in zip(self._input_names, buffer, strict=True):
+            binding.bind_cpu_input(name, cells)
+        return buffer, binding
 
 
 def open_session(content: bytes, threads: int = 0) -> Session:
@@ -41,7 +60,7 @@ def open_session(content: bytes, threads: int = 0) -> Session:
     options.intra_op_num_threads = threads or available_cores()
     options.log_severity_level = 4  # errors are raised; they need not be printed too
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    session = Session(content, options, providers=["CPUExecutionProvider"])
+    session = Session(content, options)
     _sessions.add(session)
     return session
 

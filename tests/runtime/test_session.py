@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
@@ -52,16 +53,22 @@ def test_prediction_in_a_process_of_the_callers_making(program, output, trained)
     assert (done.returncode, done.stdout.strip()) == (0, output), done.stderr
 
 
-@pytest.mark.parametrize("n_rows", [0, 1, 7])
-def test_very_many_inputs_give_numbers_and_labels(n_rows):
-    graph, cells = Graph(), np.random.default_rng(0).normal(size=(n_rows, 600))
+def test_very_many_inputs_give_numbers_and_labels_call_after_call():
+    graph, random = Graph(), np.random.default_rng(0)
     matrix = concat([graph.input(f"x{i}", np.float64).reshape(-1, 1) for i in range(600)])
     graph.output("doubled", matrix * 2, ("N", 600))
     graph.output("label", graph.constant(list(map(str, range(600))), object).take(matrix.argmax(1)))
-    feeds = {f"x{i}": column for i, column in enumerate(cells.T)}
-    doubled, labels = open_session(serialize(graph)).run(None, feeds)
-    np.testing.assert_array_equal(doubled, cells * 2)
-    assert labels.tolist() == list(map(str, cells.argmax(1)))
+    session = open_session(serialize(graph))
+
+    def run(cells):
+        return session.run(None, {f"x{i}": column for i, column in enumerate(cells.T)})
+
+    tables = [random.normal(size=(n_rows, 600)) for n_rows in [1, 1, 1, 0, 7, 7] * 5]
+    with ThreadPoolExecutor(3) as pool:
+        results = [*map(run, tables), *pool.map(run, tables)]
+    for cells, (doubled, labels) in zip(tables * 2, results, strict=True):
+        np.testing.assert_array_equal(doubled, cells * 2)
+        assert labels.tolist() == list(map(str, cells.argmax(1)))
 
 
 def test_every_node_has_a_name_of_its_own_as_onnx_runtime_1_18_needs(trained):
