@@ -13,7 +13,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when ONNX Runtime is
 import numpy as np
 import onnxruntime
 
-GAPS = (None, "", "NA", "N/A", "null", "?")  # among numbers; among words only None and ""
+MISSING = (None, "", "NA", "N/A", "null", "?")  # among numbers; among words only None and ""
 
 
 class Client:
@@ -27,7 +27,7 @@ class Client:
         for column in self.info["schema"]["columns"]:
             cells = [row[column["name"]] for row in rows]
             if column["kind"] == "number":
-                values = np.array([np.nan if cell in GAPS else float(cell) for cell in cells])
+                values = np.array([np.nan if cell in MISSING else float(cell) for cell in cells])
             else:
                 values = np.array(["" if cell is None else str(cell) for cell in cells], object)
             feeds[column["input"]] = values

@@ -17,7 +17,7 @@ from automl_elm.errors import InputError, suggest
 
 # Each is a module here with a `command`. It imports its job inside that function, to start fast.
 COMMANDS = ("tune", "predict", "evaluate", "inspect", "ui", "models", "serve", "update")
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Commands(click.Group):
@@ -35,7 +35,7 @@ class Commands(click.Group):
         try:
             return super().main(*args, **kwargs)
         except OSError as error:
-            if error.errno not in _NO_ROOM:
+            if error.errno not in _DISK_FULL:
                 raise
             place, fix = error.filename or "the output", "Free some space, or write elsewhere."
             notify(f"Error: Cannot write {place}: {error.strerror}. {fix}")

@@ -14,20 +14,20 @@ from automl_elm.report.model_plots import class_plots, importance_plot, number_p
 from automl_elm.report.svg import figure, showable
 from automl_elm.report.trial_plots import ranked, trial_plots
 from automl_elm.runtime.metadata import ModelInfo
-from automl_elm.search.record import TrialRecord
+from automl_elm.search.trial import Trial
 
 _LEADERS = 10
 
 
 def build_report(
     info: ModelInfo,
-    records: Sequence[TrialRecord],
+    trials: Sequence[Trial],
     answers: Answers,
     importance: Mapping[str, float],
 ) -> dict[str, bytes]:
     """The files by name. `answers` are the winner's, for rows that it was not fitted on."""
     metric = choose_metric(info.metric, info.task)
-    search_plots = dict(trial_plots(records, metric))
+    search_plots = dict(trial_plots(trials, metric))
     model_plots = dict(
         class_plots(answers, info.classes) if info.classes else number_plots(answers)
     )
@@ -39,8 +39,8 @@ def build_report(
         metric=metric,
         constant_score=metric.constant_score(answers),
         shown_scores=list(dict.fromkeys([metric.name, "accuracy" if info.classes else "r2"])),
-        leaders=_leaders(ranked(records)),
-        states=Counter(record.state for record in records),
+        leaders=_leaders(ranked(trials)),
+        states=Counter(trial.state for trial in trials),
         scores={name: other.score(answers) for name, other in metrics_for(info.task).items()},
         n_validated=len(answers.truth),
         search_plots=search_plots,
@@ -52,13 +52,13 @@ def build_report(
     return {name: text.encode() for name, text in ({"report.html": page} | images).items()}
 
 
-def _leaders(trials: list[TrialRecord]) -> list[tuple[int, TrialRecord]]:
+def _leaders(trials: list[Trial]) -> list[tuple[int, Trial]]:
     """The best trials and the best of each family, with their ranks."""
-    best_of = {record.params["family"]: record for record in reversed(trials)}
+    best_of = {trial.params["family"]: trial for trial in reversed(trials)}
     return [
-        (rank, record)
-        for rank, record in enumerate(trials, 1)
-        if rank <= _LEADERS or record is best_of[record.params["family"]]
+        (rank, trial)
+        for rank, trial in enumerate(trials, 1)
+        if rank <= _LEADERS or trial is best_of[trial.params["family"]]
     ]
 
 

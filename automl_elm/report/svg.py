@@ -97,8 +97,8 @@ class Axis:
 
     @classmethod
     def named(cls, title: str, names: Sequence[str]) -> Axis:
-        room = max(4, int(400 / LETTER_WIDTH / len(names)))
-        ticks = {float(k): shortened(name, room) for k, name in enumerate(names)}
+        length = max(4, int(400 / LETTER_WIDTH / len(names)))
+        ticks = {float(k): shortened(name, length) for k, name in enumerate(names)}
         return cls(title, -0.5, len(names) - 0.5, ticks)
 
     def share(self, value: float) -> float:

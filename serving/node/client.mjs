@@ -32,7 +32,7 @@ export async function load(path) {
 function tensor({ name, kind }, rows) {
   const cells = rows.map((row, i) => {
     const cell = row[name];
-    if (cell === undefined) throw new Error(`Row ${i + 1} lacks "${name}". Send null for a gap.`);
+    if (cell === undefined) throw new Error(`Row ${i + 1} lacks "${name}". Send null if missing.`);
     if (kind !== "number") return cell instanceof Date ? cell.toISOString() : String(cell ?? "");
     if (cell === null || typeof cell === "number") return cell ?? NaN;
     throw new Error(`Row ${i + 1}: "${name}" must be a number or null.`);

@@ -17,11 +17,11 @@ from automl_elm.report.importance import column_importance
 from automl_elm.report.page import build_report
 from automl_elm.report.svg import Axis
 from automl_elm.runtime.model import Model
-from automl_elm.search.record import TrialRecord
-from automl_elm.table.dataset import load_dataset
+from automl_elm.search.space.spec import Spec
+from automl_elm.search.trial import Trial
 from automl_elm.table.options import TableOptions
 from tests.programs import chromium
-from tests.support import small_model
+from tests.support import load_dataset, small_model
 
 MARKUP = '<b id="bold">A & B</b></svg>'
 SEARCH_PLOTS = {"progress", "cost", "effect-of-L", "effect-of-C", "effect-of-activation"}
@@ -48,9 +48,9 @@ def trials(n=12):
             "C": 2.0 ** -(number % 9),
         }
         metrics = dict.fromkeys(("loss", "mae"), loss) | dict.fromkeys(("r2", "accuracy"), 1 - loss)
-        metrics["fit_seconds"] = 0.1
-        yield TrialRecord(number, f"{family}-model", "finished", 1e9 + number, params, metrics)
-    yield TrialRecord(n, "broken", "failed", 1e9, {"family": "kernel"}, {"fit_seconds": 0.0})
+        spec = Spec(f"{family}-model", params)
+        yield Trial(spec, number, number, None, 1e9 + number, "finished", 0.1, metrics=metrics)
+    yield Trial(Spec("broken", {"family": "kernel"}), n, started_at=1e9, state="failed")
 
 
 def report(model, dataset, records=None, **changes):
@@ -112,7 +112,7 @@ def test_any_number_of_trials_gives_a_small_page(n_trials):
 
 def test_in_a_browser_users_text_stays_text_and_nothing_is_fetched(tmp_path):
     model, dataset = fitted([MARKUP, "b\x01"], column=f"{MARKUP} x", target=f"{MARKUP} y")
-    files = report(model, dataset, [replace(record, name=MARKUP) for record in trials()])
+    files = report(model, dataset, [replace(t, proposed=Spec(MARKUP, t.params)) for t in trials()])
     (tmp_path / "report.html").write_bytes(files.pop("report.html"))
     for image in files.values():
         assert not ElementTree.fromstring(image).findall(".//*[@id]")

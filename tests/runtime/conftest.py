@@ -1,7 +1,6 @@
 import pytest
 
-from automl_elm.table.dataset import load_dataset
-from tests.support import small_model
+from tests.support import load_dataset, small_model
 from tests.table.samples import orders, save
 
 

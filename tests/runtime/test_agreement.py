@@ -11,10 +11,9 @@ import pytest
 
 import automl_elm
 from automl_elm.registry.registration import register
-from automl_elm.table.dataset import load_dataset
 from automl_elm.table.records import feeds_from_columns
 from tests.runtime.generated import LABELS, bare_answers, generate
-from tests.support import run, small_model
+from tests.support import load_dataset, run, small_model
 from tests.table.samples import save
 from tests.tracking.stores import client
 

@@ -9,9 +9,8 @@ from automl_elm.tuning.publishing import score_test
 from sklearn import metrics
 
 from automl_elm.runtime.model import Model
-from automl_elm.table.dataset import load_dataset
 from automl_elm.table.options import TableOptions
-from tests.support import run, small_model
+from tests.support import load_dataset, run, small_model
 from tests.table.samples import save
 
 

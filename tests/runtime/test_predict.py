@@ -14,9 +14,8 @@ import pytest
 
 import automl_elm
 from automl_elm.runtime.model import Model
-from automl_elm.table.dataset import load_dataset
 from automl_elm.table.io import streams
-from tests.support import run, small_model
+from tests.support import load_dataset, run, small_model
 from tests.table.samples import HEADER, as_csv, orders, save
 
 pytestmark = pytest.mark.usefixtures("trained")

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from automl_elm.runtime.metadata import ModelInfo
-from automl_elm.table.dataset import load_dataset
 from automl_elm.table.options import TableOptions
+from tests.support import load_dataset
 
 OPTIONS = TableOptions("ill", types={"diagnosis": "category", "note": "text"})
 

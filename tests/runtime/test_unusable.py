@@ -5,9 +5,8 @@ import pandas as pd
 import pytest
 
 from automl_elm.runtime.model import Model
-from automl_elm.table.dataset import load_dataset
 from automl_elm.table.options import TableOptions
-from tests.support import run, small_model
+from tests.support import load_dataset, run, small_model
 
 
 def shops(n_rows):

@@ -1,9 +1,8 @@
 import pytest
 
-from automl_elm.table.dataset import load_dataset
 from automl_elm.table.options import TableOptions
 from tests.server.servers import live_model, running
-from tests.support import PENGUINS, small_model
+from tests.support import PENGUINS, load_dataset, small_model
 
 
 @pytest.fixture(scope="package")

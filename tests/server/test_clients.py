@@ -10,10 +10,9 @@ import pandas as pd
 import pytest
 
 from automl_elm.runtime.model import Model
-from automl_elm.table.dataset import load_dataset
 from automl_elm.table.options import TableOptions
 from tests.programs import required
-from tests.support import PENGUINS, small_model
+from tests.support import PENGUINS, load_dataset, small_model
 
 SERVING = Path(__file__).parents[2] / "serving"
 

@@ -9,10 +9,9 @@ from mlflow.pyfunc.scoring_server.client import ScoringServerClient
 from prometheus_client.parser import text_string_to_metric_families
 
 from automl_elm.runtime.model import Model
-from automl_elm.table.dataset import load_dataset
 from automl_elm.table.options import TableOptions
 from tests.server.servers import LIMITS, PENGUIN, live_model, running
-from tests.support import PENGUINS, small_model
+from tests.support import PENGUINS, load_dataset, small_model
 
 FRAME = pd.read_csv(PENGUINS)
 NAMES = list(PENGUIN)
