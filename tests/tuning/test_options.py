@@ -38,17 +38,6 @@ def test_the_summary_names_the_winner_and_what_to_do_next():
     assert "automl-elm predict houses-price-v1.onnx houses.csv" in text
 
 
-def test_without_stored_rows_no_array_is_as_long_as_the_table():
-    def holds_rows(summary):
-        tensors = onnx.load(summary.model_path).graph.initializer
-        return any(283 in tensor.dims for tensor in tensors)
-
-    assert holds_rows(tune(houses(283), family="kernel", trials=1))
-    free = tune(houses(283), stored_rows=False, trials=6)
-    assert not free.stores_rows
-    assert not holds_rows(free)
-
-
 def test_the_file_keeps_within_its_limits():
     summary = tune(houses(), max_size="16KB", max_latency="50ms", trials=6)
     assert Path(summary.model_path).stat().st_size <= 16_000

@@ -61,9 +61,9 @@ def fit_bounds(
 
 
 def _next_scale(scales: np.ndarray) -> float:
-    """The errors' size in the window to come: the worst so far, grown as they have been growing."""
+    """The errors' size in the window to come: the worst so far, grown by any steady growth."""
     logs = np.log(scales)
-    growth = np.clip(np.diff(logs).mean(), 0, np.log(_MOST_GROWTH)) if len(logs) > 1 else 0
+    growth = np.clip(np.diff(logs).min(), 0, np.log(_MOST_GROWTH)) if len(logs) > 1 else 0
     return float(np.exp(logs.max() + growth))
 
 
@@ -79,9 +79,11 @@ class Extrapolation:
     slopes: np.ndarray  # the standardised target's, on each column alone
 
     @classmethod
-    def of(cls, z: np.ndarray, y: np.ndarray) -> Extrapolation:
-        ends = np.array([z.min(axis=0), z.max(axis=0)], np.float64)
-        low, high = ends / np.sqrt(np.maximum(1 - (ends / SOFT_LIMIT) ** 2, _SATURATED))
+    def of(cls, z: np.ndarray, y: np.ndarray, earlier: np.ndarray | slice) -> Extrapolation:
+        """The range runs on as far as validation has gone beyond that of the `earlier` rows."""
+        ends = np.array([[each.min(axis=0), each.max(axis=0)] for each in (z, z[earlier])], float)
+        now, before = ends / np.sqrt(np.maximum(1 - (ends / SOFT_LIMIT) ** 2, _SATURATED))
+        low, high = 2 * now - before
         some = slice(None, None, len(z) // 5000 + 1)
         centred = z[some] - z[some].mean(axis=0)
         spreads = np.maximum(np.square(centred).sum(axis=0), 0.1 * len(centred))

@@ -52,11 +52,12 @@ class Winner:
         bounds = fit_bounds(
             x, predictions[:, 0], errors, scorer.weights, scorer.parts, windows, COVERAGE
         )
-        z = problem.blocks.get("z")
-        reach = None if z is None else Extrapolation.of(z, problem.units.standardise(problem.y))
+        z, y = problem.blocks.get("z"), problem.units.standardise(problem.y)
+        earlier = plan.folds[-1].train if plan.looks_ahead else slice(None)
+        beyond = None if z is None else Extrapolation.of(z, y, earlier)
         # An update may bring the first negative targets.
         is_never_negative = problem.y.min() >= 0 and not context.updatable
-        return cls(shares, predictions, None, None, bounds, reach, is_never_negative)
+        return cls(shares, predictions, None, None, bounds, beyond, is_never_negative)
 
     @property
     def predictors(self) -> list[Predictor]:
