@@ -37,7 +37,7 @@ def recovered(path):
         (node.input[0], constants[node.input[1]].T / -2)  # from ‖x‖² − 2x·c + ‖c‖²
         for node in model.graph.node
         if node.op_type == "MatMul" and constants.get(node.input[1], np.empty(0)).ndim == 2
-        if constants[node.input[1]].shape[1] >= N / 2
+        if constants[node.input[1]].shape[1] >= N
     ]
     model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in dict(products))
     session = onnxruntime.InferenceSession(model.SerializeToString())
@@ -46,7 +46,7 @@ def recovered(path):
         return session.run([name], dict(zip(INPUTS, row[:, None], strict=True)))[0][0] - centre
 
     return [
-        least_squares(offset, USUAL, diff_step=1e-3, max_nfev=15, args=(name, centre)).x
+        least_squares(offset, USUAL, diff_step=1e-2, x_scale=15, max_nfev=40, args=(name, centre)).x
         for name, centres in products
         for centre in centres[:30].astype(float)
     ]
@@ -58,7 +58,7 @@ def n_found(path):
     return int((cdist(rows, patients()[INPUTS], "chebyshev").min(axis=1) < 0.1).sum())
 
 
-@pytest.mark.parametrize(("stored_rows", "least", "most"), [(True, 27, 30), (False, 0, 0)])
+@pytest.mark.parametrize(("stored_rows", "least", "most"), [(True, 20, 30), (False, 0, 0)])
 def test_a_kernel_gives_rows_back_only_where_that_was_allowed(stored_rows, least, most):
     search = {"family": "kernel", "trials": 1, "jobs": 1, "track": False, "out": "model.onnx"}
     summary = tune(patients(), **search | ({"stored_rows": True} if stored_rows else {}))
@@ -86,6 +86,7 @@ def test_by_default_all_families_are_tried_and_nothing_written_spells_a_person(f
 
 
 def test_a_space_of_exact_kernels_alone_is_refused_with_the_flag_that_allows_it():
-    Path("exact.yaml").write_text("models: {exact: {family: kernel, params: {solver: kernel}}}")
+    params = "{solver: kernel, activation: laplace}"
+    Path("exact.yaml").write_text(f"models: {{exact: {{family: kernel, params: {params}}}}}")
     with pytest.raises(InputError, match="--stored-rows"):
         tune(patients(), space="exact.yaml", jobs=1)

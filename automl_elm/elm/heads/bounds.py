@@ -61,9 +61,9 @@ def fit_bounds(
 
 
 def _next_scale(scales: np.ndarray) -> float:
-    """The errors' size in the window to come: the worst so far, grown by any steady growth."""
+    """The errors' size in the window to come: the worst so far, grown as they have been growing."""
     logs = np.log(scales)
-    growth = np.clip(np.diff(logs).min(), 0, np.log(_MOST_GROWTH)) if len(logs) > 1 else 0
+    growth = np.clip(np.diff(logs).mean(), 0, np.log(_MOST_GROWTH)) if len(logs) > 1 else 0
     return float(np.exp(logs.max() + growth))
 
 
