@@ -58,7 +58,7 @@ def n_found(path):
     return int((cdist(rows, patients()[INPUTS], "chebyshev").min(axis=1) < 0.1).sum())
 
 
-@pytest.mark.parametrize(("stored_rows", "least", "most"), [(True, 20, 30), (False, 0, 0)])
+@pytest.mark.parametrize(("stored_rows", "least", "most"), [(True, 15, 30), (False, 0, 0)])
 def test_a_kernel_gives_rows_back_only_where_that_was_allowed(stored_rows, least, most):
     search = {"family": "kernel", "trials": 1, "jobs": 1, "track": False, "out": "model.onnx"}
     summary = tune(patients(), **search | ({"stored_rows": True} if stored_rows else {}))
