@@ -62,7 +62,7 @@ class Problem:
         wanted = [*encoding.split("+"), "flags", "means", *(["codes"] if level_means else [])]
         return [name for name in wanted if name in self.blocks]
 
-    def inputs(self, names: list[str], index: np.ndarray) -> np.ndarray:
+    def inputs(self, names: list[str], index: np.ndarray | slice) -> np.ndarray:
         return np.hstack([self.blocks[name][index] for name in names])
 
     def later_inputs(self, names: list[str], index: np.ndarray, earlier: np.ndarray) -> np.ndarray:

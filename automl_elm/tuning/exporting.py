@@ -60,11 +60,9 @@ class Exporter:
 
     def export(self, winner: Winner, info: ModelInfo) -> bytes:
         """Each member computes in float32 if that is faithful, else in float64."""
-        rows = self.context.plan.everything[:_CHECKED_ROWS]
-        wanted = winner.member_predictions(self.context.problem, rows)
         doubles: set[int] = set()
         while True:
-            errors = self._member_errors(winner, doubles, rows, wanted)
+            errors = self._member_errors(winner, doubles)
             unfaithful = {at for at, error in enumerate(errors) if not error <= TOLERANCE / _SAFETY}
             if unfaithful <= doubles:
                 break
@@ -73,19 +71,24 @@ class Exporter:
             raise ArithmeticError(
                 f"The ONNX graph differs from the fitted model by {max(errors):.2g}."
             )
-        graph, _ = self._graph(winner, doubles)
+        graph, _, _ = self._graph(winner, doubles)
         return self._with_sums(serialize(graph, {METADATA_KEY: info.to_json()}), winner)
 
-    def _member_errors(
-        self, winner: Winner, doubles: Collection[int], rows: np.ndarray, wanted: list[np.ndarray]
-    ) -> list[float]:
-        graph, names = self._graph(winner, doubles, shows_members=True)
-        got = open_session(serialize(graph)).run(names, self.dataset.feeds(rows))
-        return [float(np.abs(a - b).max()) for a, b in zip(got, wanted, strict=True)]
+    def _member_errors(self, winner: Winner, doubles: Collection[int]) -> list[float]:
+        graph, blocks, members = self._graph(winner, doubles)
+        names = [graph.new_name() for _ in (*members, *blocks)]
+        for name, value in zip(names, [*members, *blocks.values()], strict=True):
+            graph.output(name, value, ("N", graph.new_name()))
+        feeds = self.dataset.feeds(self.context.plan.everything[:_CHECKED_ROWS])
+        got = open_session(serialize(graph)).run(names, feeds)
+        encoded = dict(zip(blocks, got[len(members) :], strict=True))
+        wanted = winner.member_predictions(replace(self.context.problem, blocks=encoded))
+        return [float(np.abs(a - b).max()) for a, b in zip(got, wanted, strict=False)]
 
     def _graph(
-        self, winner: Winner, doubles: Collection[int], shows_members: bool = False
-    ) -> tuple[Graph, list[str]]:
+        self, winner: Winner, doubles: Collection[int]
+    ) -> tuple[Graph, dict[str, Value], list[Value]]:
+        """With the encoded blocks, and each member's predictions."""
         graph, problem, dataset = Graph(), self.context.problem, self.dataset
         # Rounded as the training rows were, whichever precision follows.
         blocks = {name: block.cast(np.float32) for name, block in self.emit_blocks(graph).items()}
@@ -99,10 +102,7 @@ class Exporter:
             members,
             np.array(labels, np.int64 if dataset.integer_labels else object),
         )
-        names = [graph.new_name() for _ in members] if shows_members else []
-        for name, member in zip(names, members, strict=False):
-            graph.output(name, member, ("N", "K"))
-        return graph, names
+        return graph, blocks, members
 
     def _with_sums(self, content: bytes, winner: Winner) -> bytes:
         network, dataset = winner.predictors[0], self.dataset

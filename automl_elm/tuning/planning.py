@@ -134,7 +134,7 @@ def _listed(names: list[str]) -> str:
 
 
 def importance_seconds(seconds: float) -> float:
-    return min(1.0, 0.008 * seconds)
+    return min(1.0, max(0.15, 0.008 * seconds))
 
 
 def _finishing_seconds(context: Context, inputs: Inputs, settings: Settings) -> float:

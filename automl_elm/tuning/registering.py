@@ -3,7 +3,6 @@
 import math
 import os
 import time
-from dataclasses import replace
 from pathlib import Path
 
 from automl_elm.errors import Notify
@@ -48,7 +47,7 @@ def register(
         importance = column_importance(model, inputs.dataset, importance_seconds(inputs.seconds))
         report = build_report(
             info,
-            [replace(t, metrics=t.metrics | {"fit_seconds": t.seconds}) for t in trials],
+            trials,
             exported.answers,
             importance,
         )

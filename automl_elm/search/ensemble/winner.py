@@ -71,12 +71,12 @@ class Winner:
     def stores_rows(self) -> bool:
         return any(predictor.stores_rows for predictor in self.predictors)
 
-    def member_predictions(self, problem: Problem, rows: np.ndarray) -> list[np.ndarray]:
+    def member_predictions(self, problem: Problem) -> list[np.ndarray]:
         """In float64 throughout: the reference for the exported file."""
         predictions = []
         for trial in self.shares:
             assert trial.model and trial.head
-            x = problem.inputs(trial.spec.block_names(problem), rows).astype(np.float64)
+            x = problem.inputs(trial.spec.block_names(problem), slice(None)).astype(np.float64)
             predictions.append(trial.head(trial.model.predictor.scores(x)))
         return predictions
 
