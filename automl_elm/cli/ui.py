@@ -23,11 +23,14 @@ def command(experiment: str | None, run: str | None, port: int | None) -> None:
       automl-elm ui
       automl-elm ui --experiment churn --port 5001
     """
+    from automl_elm.metrics import METRICS
+    from automl_elm.tracking.helper import ask
     from automl_elm.tracking.location import Store
-    from automl_elm.tracking.ui import pages, running_ui
+    from automl_elm.tracking.ui import running_ui
 
     store = Store.current()
-    links = {"MLflow": ""} | pages(store, experiment, run)
+    pages = ask("automl_elm.tracking.ui_links:pages", experiment, run, list(METRICS))
+    links = {"MLflow": ""} | pages
     if store.is_server:
         _say_links(str(store).rstrip("/"), links)
         return
@@ -40,4 +43,5 @@ def command(experiment: str | None, run: str | None, port: int | None) -> None:
 
 def _say_links(address: str, links: dict[str, str]) -> None:
     for title, page in links.items():
-        say(f"{title}:\n  {address}{page}")
+        say(f"{title}:")
+        say(f"  {page if page.startswith('file:') else address + page}")

@@ -1,1 +1,1 @@
-"""Versions of a model in MLflow's registry, their aliases and the promotion gate."""
+"""Registered models: their versions, aliases, and the gate that a new champion must pass."""

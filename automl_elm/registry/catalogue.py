@@ -1,109 +1,106 @@
-"""What the registry holds, through MLflow's client."""
+"""What the registry holds. Runs in the helper process, where `loading.ask_registry` reaches it."""
 
 import json
+import shlex
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from mlflow.entities.model_registry import ModelVersion, RegisteredModel
+from mlflow.artifacts import download_artifacts
+from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from automl_elm.errors import InputError
-from automl_elm.registry.loading import Version
-from automl_elm.registry.names import (
-    CHALLENGER,
-    CHAMPION,
-    MODEL_FILE,
-    no_such_model,
-    no_such_version,
-)
+from automl_elm.registry.names import no_such_model, no_such_version
 from automl_elm.tracking import tags
-from automl_elm.tracking.client import every_page, explained, has_code, open_client
-from automl_elm.tracking.location import Store, cause, ui_page
+from automl_elm.tracking.client import (
+    aliases_of,
+    every_page,
+    has_code,
+    open_client,
+    versions_of,
+    with_tags,
+)
+from automl_elm.tracking.location import Store, cause, local_path, ui_page
+from automl_elm.tracking.tags import CHALLENGER, CHAMPION, MODEL_FILE
 
-if TYPE_CHECKING:
-    from automl_elm.runtime.model import Model
 
-
-@contextmanager
-def opened_catalogue() -> Iterator[Catalogue]:
-    store = Store.current()
-    with explained(store):
-        yield Catalogue(store)
+def answer(store: Store, method: str, *arguments: Any) -> Any:
+    return getattr(Catalogue(store), method)(*arguments)
 
 
 class Catalogue:
     def __init__(self, store: Store) -> None:
-        self._store = store
-        self._client = open_client(store)
+        # Those who share a registry need no tracking database of their own.
+        lacks_runs = store.database and not store.database.exists()
+        self._store = store.registry if lacks_runs else store
+        self._client = open_client(self._store)
 
     def names(self) -> list[str]:
         return [model.name for model in every_page(self._client.search_registered_models)]
 
     def aliases(self, name: str) -> dict[str, int]:
-        return {alias: int(number) for alias, number in self._registered(name).aliases.items()}
+        try:
+            return aliases_of(self._client, name)
+        except MlflowException as error:
+            if has_code(error, "RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE", "NOT_FOUND"):
+                raise no_such_model(name, self.names(), self._store.registry) from None
+            raise
 
     def versions(self, name: str) -> list[dict[str, Any]]:
         """Every version, newest first."""
-        aliases = self.aliases(name)
-        quoted = f'"{name}"' if "'" in name else f"'{name}'"
-        found = every_page(self._client.search_model_versions, f"name = {quoted}")
-        described = [_described(version, aliases) for version in found]
-        return sorted(described, key=lambda version: -version["version"])
+        aliases, found = self.aliases(name), versions_of(self._client, name)
+        return [_described(with_tags(self._client, self._store, each), aliases) for each in found]
 
-    def number(self, name: str, which: str) -> int:
-        """The version meant by digits, `latest` or an alias."""
+    def find(self, name: str, which: str) -> tuple[int, int]:
+        """The number and creation time of the version meant by digits, `latest` or an alias."""
         aliases = self.aliases(name)
-        if which in aliases:
-            return aliases[which]
-        numbers = [version["version"] for version in self.versions(name)]
-        if not numbers:
-            raise no_such_model(name, self.names(), self._store)
-        if which == "latest":
-            return numbers[0]
-        if which not in map(str, numbers):
-            raise no_such_version(name, which, numbers, aliases)
-        return int(which)
+        if (number := aliases.get(which)) is None:
+            numbers = [int(version.version) for version in versions_of(self._client, name)]
+            if not numbers:
+                raise no_such_model(name, self.names(), self._store.registry)
+            if which != "latest" and which not in map(str, numbers):
+                raise no_such_version(name, which, numbers, aliases)
+            number = numbers[0] if which == "latest" else int(which)
+        return number, self._client.get_model_version(name, str(number)).creation_timestamp
 
     def details(self, name: str, number: int) -> dict[str, Any]:
-        """All that a version and its file say, and the way to the search that made it."""
-        version, model = self._client.get_model_version(name, str(number)), self.model(name, number)
-        info = model.info
-        return _described(version, self.aliases(name)) | {
-            "bytes": len(model.content),
-            "task": info.task,
-            "target": info.target,
-            "classes": info.classes,
-            "score_interval": info.score_interval,
-            "params": info.params,
-            "schema": {column.name: column.kind for column in info.schema.columns},
-            "n_rows": info.provenance["n_rows"],
-            "stores_rows": info.stores_rows,
+        """All that a version's record says, and the way to the search that made it."""
+        version = self._client.get_model_version(name, str(number))
+        facts = _described(version, self.aliases(name))
+        return facts | {
             "versions": _parsed(version.tags.get("versions"), json.loads) or {},
-            "search_link": self._search_link(version.run_id),
+            "search_link": self._search_link(facts["run_id"]),
         }
-
-    def model(self, name: str, number: int) -> Model:
-        return Version(name, number).open(self.content(name, number))
 
     def content(self, name: str, number: int) -> bytes:
         location = self._client.get_model_version_download_uri(name, str(number))
-        artifacts = get_artifact_repository(location, tracking_uri=self._store.uri)
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                return Path(artifacts.download_artifacts(MODEL_FILE, folder)).read_bytes()
-            except (MlflowException, OSError) as error:
-                raise InputError(
-                    f"Cannot read {MODEL_FILE} of {name} version {number} in {location}: "
-                    f"{cause(error)}. Restore the file, or choose a version made by automl-elm."
-                ) from error
+        try:
+            for folder in self._store.moved(location), local_path(location):
+                if folder and (folder / MODEL_FILE).exists():
+                    return (folder / MODEL_FILE).read_bytes()
+            with tempfile.TemporaryDirectory() as scratch:
+                # Unity Catalog grants access to a version, not to its location.
+                source = f"models:/{name}/{number}" if self._store.has_unity_catalog else location
+                path = download_artifacts(
+                    f"{source}/{MODEL_FILE}",
+                    dst_path=scratch,
+                    tracking_uri=self._store.model_holder.uri,
+                    registry_uri=self._store.registry_uri,
+                )
+                return Path(path).read_bytes()
+        except (MlflowException, OSError) as error:
+            raise InputError(
+                f"Cannot read {MODEL_FILE} of {name} version {number} in {location}: "
+                f"{cause(error)}. Restore the file, or choose a version made by automl-elm."
+            ) from error
 
     def former_champions(self, name: str) -> list[int]:
-        return json.loads(self._registered(name).tags.get(tags.FORMER_CHAMPIONS, "[]"))
+        known = self._client.get_registered_model(name).tags
+        return json.loads(known.get(tags.FORMER_CHAMPIONS, "[]"))
 
     def set_former_champions(self, name: str, numbers: list[int]) -> None:
         kept = json.dumps(numbers[-500:])  # a tag's length is limited
@@ -116,21 +113,13 @@ class Catalogue:
 
     def _search_link(self, run_id: str | None) -> str | None:
         if not self._store.is_server:
-            return run_id and f"automl-elm ui --run {run_id}"
+            return run_id and f"automl-elm ui --run {shlex.quote(run_id)}"
         with suppress(MlflowException):  # the run may be gone
             experiment_id = self._client.get_run(run_id or "").info.experiment_id
             return str(self._store).rstrip("/") + ui_page(
                 f"experiments/{experiment_id}/runs/{run_id}"
             )
         return None
-
-    def _registered(self, name: str) -> RegisteredModel:
-        try:
-            return self._client.get_registered_model(name)
-        except MlflowException as error:
-            if has_code(error, "RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
-                raise no_such_model(name, self.names(), self._store) from None
-            raise
 
 
 def _described(version: ModelVersion, aliases: dict[str, int]) -> dict[str, Any]:
@@ -146,7 +135,7 @@ def _described(version: ModelVersion, aliases: dict[str, int]) -> dict[str, Any]
         "score": _parsed(known.get("score"), float),
         "bytes": _parsed(known.get("bytes"), int),
         "data_hash": known.get("data_hash"),
-        "run_id": version.run_id or None,
+        "run_id": version.run_id or known.get(tags.SOURCE_RUN),
     }
 
 

@@ -1,8 +1,8 @@
-"""Two models side by side: would one break the other's callers, and which is better."""
+"""Versions side by side on the same rows: which is better, and how sure is that."""
 
 import statistics
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,27 +10,30 @@ import numpy as np
 
 from automl_elm.errors import InputError, Notify
 from automl_elm.metrics import Answers, Metric, choose_metric
+from automl_elm.registry.compatibility import breaking_changes
 from automl_elm.runtime.metadata import ModelInfo
 from automl_elm.runtime.model import Model
 from automl_elm.runtime.overlap import warn_of_overlap
 from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import LabelledRows
 
+FEWEST_ROWS = 10  # a bootstrap of fewer is far too sure of itself
 _RESAMPLES = 1_000
 _LARGEST_RESAMPLE = 10_000
-_ANY_WORDS = {"boolean", "category", "text"}  # kinds that accept the same cells
+
+type Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Standing:
+class VersionScore:
     version: int
     score: float
     bytes: int
     latency_ms: float  # of one row, in ONNX Runtime
     trained_on_share: float  # of the rows, roughly
-    # Its score less the first version's, with a 95% interval.
+    # Its score less the first version's, with a 95% interval. A lone version faces a constant.
     difference: float | None = None
-    difference_interval: tuple[float, float] | None = None
+    difference_interval: Interval | None = None
     verdict: str | None = None  # better, worse or unclear
 
 
@@ -38,37 +41,7 @@ class Standing:
 class Comparison:
     metric: str
     n_rows: int
-    versions: list[Standing]
-
-
-def breaking_changes(old: ModelInfo, new: ModelInfo) -> list[str]:
-    """What a caller of `old` would stumble over, each as the end of "It ..."."""
-    if (old.task, old.target) != (new.task, new.target):
-        return [f"does {new.task} of {new.target!r}, not {old.task} of {old.target!r}"]
-    before, after = ({c.name: c.kind for c in info.schema.columns} for info in (old, new))
-    changes = [f"needs a new column {name!r}" for name in after if name not in before]
-    changes += [
-        f"lacks the input {name!r}, and ONNX Runtime refuses a call that passes it"
-        for name in before
-        if name not in after
-    ]
-    changes += [
-        f"takes {name!r} as {kind}, not as {before[name]}"
-        for name, kind in after.items()
-        if before.get(name, kind) != kind and not {kind, before[name]} <= _ANY_WORDS
-    ]
-    scales = {c.name: c.percent for c in (*old.schema.columns, old.schema.target)}
-    changes += [
-        f"has {c.name!r} on another scale, as 0.51 is to 51"
-        for c in (*new.schema.columns, new.schema.target)
-        if not new.classes or c is not new.schema.target
-        if {c.percent, scales.get(c.name)} == {"fraction", "points"}
-    ]
-    classes = [f"has a new class {label!r}" for label in new.classes if label not in old.classes]
-    classes += [f"lacks the class {label!r}" for label in old.classes if label not in new.classes]
-    if not classes and (old.classes, old.integer_labels) != (new.classes, new.integer_labels):
-        classes = ["gives its classes in another order or type"]
-    return changes + classes
+    versions: list[VersionScore]
 
 
 def compare(
@@ -78,71 +51,97 @@ def compare(
     options: TableOptions,
     notify: Notify,
 ) -> Comparison:
-    """Score versions on the same rows, each against the first."""
-    (first_number, first), *_ = models.items()
-    metric = choose_metric(metric_name or first.info.metric, first.info.task)
-    standings: list[Standing] = []
+    """Score versions on the same rows, each against the first.
+
+    The metric, the weights and the positive class do not depend on the versions' order.
+    """
+    oldest, first = min(models), next(iter(models))
+    info = models[oldest].info
     for number, model in models.items():
-        if (model.info.task, model.info.target) != (first.info.task, first.info.target):
+        if (model.info.task, model.info.target) != (info.task, info.target):
             raise InputError(
-                f"Version {number} cannot be compared with version {first_number}: it "
-                f"{breaking_changes(first.info, model.info)[0]}. Score each with `evaluate`."
+                f"Version {number} cannot be compared with version {oldest}: it "
+                f"{breaking_changes(info, model.info)[0]}. Score each with `evaluate`."
             )
-        rows = model.labelled(source, options, notify if model is first else lambda _: None)
-        answers = model.answers(rows)
-        if model is first:
-            baseline = answers
-            if why := metric.why_undefined and metric.why_undefined(answers):
-                raise InputError(
-                    f"{metric.name} cannot judge versions here: {why}. "
-                    "Pass other rows, or another --metric."
-                )
-        elif rows.n_rows != len(baseline.truth):
-            raise InputError(
-                f"Versions {first_number} and {number} read different rows of {source}. "
-                "Remove the rows that lack a target or a weight."
-            )
-        answers = _judged_like(answers, model.info, baseline, first.info)
-        share = model.info.trained_share(rows)
-        warn_of_overlap(share, notify, f"Version {number}")
-        standing = Standing(
-            number, metric.score(answers), len(model.content), _latency_ms(model, rows), share
+    metric = choose_metric(metric_name or info.metric, info.task)
+    rows = {
+        number: model.labelled(source, options, notify if number == oldest else lambda _: None)
+        for number, model in models.items()
+    }
+    weights = _shared_weights(rows, notify)
+    answers = {
+        number: replace(
+            model.answers(rows[number]), weights=weights, positive=_positive(model.info, info)
         )
-        standings.append(standing if model is first else _set(standing, answers, baseline, metric))
-    return Comparison(metric.name, len(baseline.truth), standings)
+        for number, model in models.items()
+    }
+    if why := metric.why_undefined(answers[oldest]):
+        raise InputError(
+            f"{metric.name} cannot compare versions here: {why}. "
+            "Pass other rows, or another --metric."
+        )
+    scores = []
+    for number, model in models.items():
+        share = model.info.trained_share(rows[number])
+        warn_of_overlap(share, notify, f"Version {number}")
+        facts = metric.score(answers[number]), len(model.content), _latency_ms(model, rows[number])
+        against: tuple[Any, ...] = ()
+        if number != first or len(models) == 1:
+            rival = metric.score if number != first else metric.constant_score
+            difference, interval = paired_difference(answers[number], answers[first], metric, rival)
+            against = difference, interval, _verdict(interval, metric)
+        scores.append(VersionScore(number, *facts, share, *against))
+    return Comparison(metric.name, len(weights), scores)
 
 
 def paired_difference(
-    answers: Answers, baseline: Answers, metric: Metric
-) -> tuple[float, tuple[float, float]]:
+    answers: Answers, baseline: Answers, metric: Metric, score_baseline: Callable[[Answers], float]
+) -> tuple[float, Interval | None]:
     """The difference of two scores on the same rows, with a 95% bootstrap interval."""
-    difference = metric.score(answers) - metric.score(baseline)
-    counted = np.flatnonzero(baseline.weights)
+    difference, weights = metric.score(answers) - score_baseline(baseline), baseline.weights
+    if round(weights.sum() ** 2 / (weights @ weights), 6) < FEWEST_ROWS:  # Kish's sample size
+        return difference, None
+    counted = np.flatnonzero(weights)
     size = min(len(counted), _LARGEST_RESAMPLE)
     random = np.random.default_rng(0)
     resamples = (random.choice(counted, size) for _ in range(_RESAMPLES))
-    drawn = [metric.score(answers.take(r)) - metric.score(baseline.take(r)) for r in resamples]
+    drawn = [metric.score(answers.take(r)) - score_baseline(baseline.take(r)) for r in resamples]
     # A smaller resample scatters more widely, by the root of the ratio of sizes.
-    reach = (np.quantile(drawn, [0.025, 0.975]) - difference) * (size / len(counted)) ** 0.5
+    reach = (np.nanquantile(drawn, [0.025, 0.975]) - difference) * (size / len(counted)) ** 0.5
     return difference, (difference + float(reach[0]), difference + float(reach[1]))
 
 
-def _set(standing: Standing, answers: Answers, baseline: Answers, metric: Metric) -> Standing:
-    difference, (low, high) = paired_difference(answers, baseline, metric)
-    verdict = "better" if (low > 0) == metric.higher_is_better else "worse"
-    return replace(
-        standing,
-        difference=difference,
-        difference_interval=(low, high),
-        verdict="unclear" if low <= 0 <= high else verdict,
-    )
+def _verdict(interval: Interval | None, metric: Metric) -> str:
+    if interval is None or not (interval[0] > 0 or interval[1] < 0):
+        return "unclear"
+    return "better" if (interval[0] > 0) == metric.higher_is_better else "worse"
 
 
-def _judged_like(answers: Answers, own: ModelInfo, baseline: Answers, first: ModelInfo) -> Answers:
-    """With the first version's weights and positive class."""
-    label = None if first.positive is None else first.classes[first.positive]
-    positive = own.classes.index(label) if label in own.classes else None
-    return replace(answers, weights=baseline.weights, positive=positive)
+def _shared_weights(rows: Mapping[int, LabelledRows], notify: Notify) -> np.ndarray:
+    """Those of the versions that were trained with weights, which must agree."""
+    versions = " and ".join(map(str, sorted(rows)))
+    if len(sizes := {each.n_rows for each in rows.values()}) > 1:
+        raise InputError(
+            f"Versions {versions} read different rows. Remove those without a target or a weight."
+        )
+    weighted = {number: each.weights for number, each in rows.items() if each.weights is not None}
+    if not weighted:
+        return np.ones(sizes.pop())
+    weights = weighted[min(weighted)]
+    if not all(np.array_equal(weights, others) for others in weighted.values()):
+        raise InputError(
+            f"Versions {versions} take their weights from different columns. "
+            "Leave only the column that should count in the rows."
+        )
+    if len(weighted) < len(rows):
+        notify(f"Every version is scored with the weights of version {min(weighted)}.")
+    return weights
+
+
+def _positive(own: ModelInfo, oldest: ModelInfo) -> int | None:
+    """The oldest version's positive class, as a position among this version's classes."""
+    label = None if oldest.positive is None else oldest.classes[oldest.positive]
+    return own.classes.index(label) if label in own.classes else None
 
 
 def _latency_ms(model: Model, rows: LabelledRows) -> float:

@@ -1,7 +1,8 @@
 """A model from a file or from the registry."""
 
 import os
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from automl_elm.errors import InputError
 from automl_elm.registry.names import check_prefix, is_address, parse_address
@@ -10,12 +11,20 @@ if TYPE_CHECKING:
     from automl_elm.runtime.model import Model
 
 
-class Version(NamedTuple):
+@dataclass(frozen=True)
+class Version:
     name: str
     version: int
+    created: int  # tells it from the same number of a model that was deleted and created again
+
+    def content(self) -> bytes:
+        """Its ONNX file."""
+        return ask_registry("content", self.name, self.version)
+
+    def model(self) -> Model:
+        return self.open(self.content())
 
     def open(self, content: bytes) -> Model:
-        """This version's file as a model. If it is damaged, the message names the version."""
         from automl_elm.runtime.model import Model
 
         try:
@@ -23,16 +32,36 @@ class Version(NamedTuple):
         except InputError as error:
             raise InputError(f"{self.name} version {self.version}: {error}") from error
 
+    def __iter__(self) -> Any:
+        return iter((self.name, self.version))
+
 
 def load(model: str | os.PathLike[str]) -> Model:
-    """Open an .onnx file, or models:/NAME@ALIAS, models:/NAME/3 or models:/NAME/latest."""
+    """Open a model, to predict with it or to evaluate it.
+
+    Parameters
+    ----------
+    model : str or path-like
+        An ``.onnx`` file that `tune` or `update` wrote, or the address of a registered version:
+        ``models:/NAME@ALIAS``, ``models:/NAME/3`` or ``models:/NAME/latest``. The registry is
+        that of ``MLFLOW_REGISTRY_URI`` or ``MLFLOW_TRACKING_URI``, or else ``./mlflow.db``.
+
+    Returns
+    -------
+    Model
+        It holds the whole file, and does not change when an alias moves.
+
+    Raises
+    ------
+    InputError
+        If there is no such file or version, or it is damaged.
+    """
+    if is_address(model):
+        return resolve(str(model)).model()
     from automl_elm.runtime.model import Model
 
-    if not is_address(model):
-        check_prefix(model)
-        return Model(model)
-    version = resolve(str(model))
-    return version.open(fetch(*version))
+    check_prefix(model)
+    return Model(model)
 
 
 def resolve(address: str) -> Version:
@@ -40,15 +69,17 @@ def resolve(address: str) -> Version:
     return find(*parse_address(address))
 
 
-def find(name: str, which: str) -> Version:
+def find(name: str, which: str | int) -> Version:
     """`which` is a number, an alias or `latest`."""
-    from automl_elm.registry.lookup import ask
-
-    return Version(name, ask(lambda registry: registry.number(name, which)))
+    return Version(name, *ask_registry("find", name, str(which)))
 
 
 def fetch(name: str, version: int) -> bytes:
-    """A version's ONNX file."""
-    from automl_elm.registry.lookup import ask
+    return ask_registry("content", name, version)
 
-    return ask(lambda registry: registry.content(name, version))
+
+def ask_registry(method: str, *arguments: Any) -> Any:
+    """Call a method of `Catalogue` for the current store."""
+    from automl_elm.tracking.helper import ask
+
+    return ask("automl_elm.registry.catalogue:answer", method, *arguments)

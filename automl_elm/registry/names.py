@@ -2,14 +2,12 @@
 
 import os
 import re
+import shlex
 from collections.abc import Collection
 
 from automl_elm.errors import InputError, suggest
+from automl_elm.tracking.location import slug
 
-CHAMPION, CHALLENGER = "champion", "challenger"
-MODEL_FILE = "model.onnx"  # in the folder of a version
-# A name is also part of a file name and of an address, so it is narrower than MLflow allows.
-_LONGEST_NAME_BYTES = 200
 _ADDRESS = re.compile(r"models:/(?P<name>[^/@]+)(?:@(?P<alias>[\w-]+)|/(?P<number>\d{1,9}|latest))")
 
 
@@ -18,9 +16,8 @@ class NoSuchVersion(InputError):
 
 
 def model_name(text: str) -> str:
-    """The nearest legal name: letters, digits, `_`, `.` and `-`, with no mark at either end."""
-    name = re.sub(r"\.{2,}", ".", re.sub(r"[^\w.-]+", "-", text))
-    return name.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore").strip(".-") or "model"
+    """The nearest legal name. It is part of a file's name too, so narrower than MLflow allows."""
+    return slug(text)
 
 
 def check_model_name(name: str) -> None:
@@ -39,7 +36,9 @@ def check_prefix(model: str | os.PathLike[str]) -> None:
     """Refuse `name@champion` or `name/3` that is no file, with the address that was meant."""
     address = f"models:/{model}"
     if _ADDRESS.fullmatch(address) and not os.path.lexists(model):
-        raise InputError(f"There is no file {model}. For a registered model, write {address}")
+        raise InputError(
+            f"There is no file {model}. For a registered model, write {shlex.quote(address)}"
+        )
 
 
 def parse_address(address: str) -> tuple[str, str]:

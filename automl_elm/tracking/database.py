@@ -1,117 +1,69 @@
-"""The embedded SQLite store: what MLflow cannot do for it safely, quickly or at all."""
+"""What must be settled before MLflow's client opens a database. Runs in the helper process."""
 
 import functools
-import os
+import shlex
 import shutil
-import sqlite3
 import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from importlib.resources import files
 from pathlib import Path
 
+import sqlalchemy
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from mlflow import MlflowClient
+
 from automl_elm.errors import InputError
-from automl_elm.files import atomic_write
-from automl_elm.tracking.location import Store
+from automl_elm.tracking.location import Store, without_passwords
+from automl_elm.tracking.locks import lock
 
-_PATH_COLUMNS = (
-    ("experiments", "artifact_location"),
-    ("runs", "artifact_uri"),
-    ("logged_models", "artifact_location"),
-    ("model_versions", "source"),
-    ("model_versions", "storage_location"),
-)
+_CREATION_WAIT_SECONDS = 600
 
 
-def connect(database: Path, mode: str = "rw") -> sqlite3.Connection:
-    """To an existing file."""
-    return sqlite3.connect(f"{database.as_uri()}?mode={mode}", uri=True, timeout=20)
-
-
-@contextmanager
-def connected(database: Path, mode: str = "rw") -> Iterator[sqlite3.Connection]:
-    """One transaction."""
-    with closing(connect(database, mode)) as connection, connection:
-        yield connection
-
-
-def prepare(store: Store) -> None:
-    """Create an embedded store, or repair its paths if its folder has moved."""
-    if store.database:
-        store.own_folder.mkdir(parents=True, exist_ok=True)
-        if not store.database.exists():
-            _create(store.database)
-        follow_move(store.database)
+def prepare(store: Store, may_create: bool) -> None:
+    """Unasked, the client would create any database that it opens, or migrate an older one."""
+    if store.database and not store.database.exists():
+        if not may_create:
+            raise _absent(store)
+        _create(store)
+    with sqlalchemy.create_engine(store.uri, poolclass=sqlalchemy.NullPool).connect() as database:
+        revision = MigrationContext.configure(database).get_current_revision()
+        has_records = sqlalchemy.inspect(database).has_table("experiments")
+    if not has_records:
+        if not may_create:
+            raise _absent(store)
+    elif revision != _revisions()[0]:
+        if revision and revision not in _revisions():
+            raise InputError(f"A newer MLflow has written {store}. Run: pip install -U mlflow")
+        raise InputError(
+            f"An older MLflow has written {store}, and could not open it after an upgrade. "
+            f"Back it up, then run: mlflow db upgrade {shlex.quote(without_passwords(store.uri))}"
+        )
 
 
 @functools.cache
-def empty_database() -> bytes:
-    """A database fresh from MLflow's migrations. They take two seconds, so it is kept on disk."""
-    from importlib.metadata import version
-
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser())
-    cached = cache / "automl-elm" / f"empty-mlflow-{version('mlflow')}.db"
-    with suppress(OSError):
-        return cached.read_bytes()
-    from mlflow import MlflowClient
-
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        database = Path(folder, "mlflow.db")
-        MlflowClient(Store.at(database).uri)
-        content = database.read_bytes()
-    with suppress(OSError, InputError):
-        cached.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_write(cached) as stream:
-            stream.write(content)
-    return content
+def _revisions() -> list[str]:
+    """Those that the installed MLflow knows, newest first."""
+    scripts = ScriptDirectory(str(files("mlflow") / "store" / "db_migrations"))
+    return [script.revision for script in scripts.walk_revisions()]
 
 
-def _create(database: Path) -> None:
+def _create(store: Store) -> None:
     """Make the file appear whole. MLflow's own creation survives neither a race nor a kill."""
-    store = Store.at(database)
-    folder = Path(tempfile.mkdtemp(dir=database.parent, prefix=".automl-elm-"))
-    try:
-        draft = folder / database.name
-        draft.write_bytes(empty_database())
-        with connected(draft) as connection:
-            connection.execute(
-                "UPDATE experiments SET artifact_location = ?1, creation_time = ?2, "
-                "last_update_time = ?2",
-                ((store.artifacts / "0").as_uri(), int(time.time() * 1000)),
-            )
-        try:
-            database.hardlink_to(draft)  # unlike a rename, this never replaces a rival's file
-        except OSError:
-            if not database.exists():  # a file system without links
-                draft.rename(database)
-    finally:
-        shutil.rmtree(folder)
+    assert store.database
+    with lock(store.own_folder, "database", _CREATION_WAIT_SECONDS):
+        if store.database.exists():
+            return
+        for leftover in store.own_folder.glob("draft-*"):
+            shutil.rmtree(leftover)
+        # The client builds the tables only the first time that it meets a path.
+        draft = Path(tempfile.mkdtemp(prefix="draft-", dir=store.own_folder), "mlflow.db")
+        MlflowClient(Store.at(draft).uri)
+        shutil.move(draft, store.database)
+        shutil.rmtree(draft.parent)
 
 
-def former_artifacts(database: Path) -> str:
-    """The URI that mlruns/ had when the stored paths, which are absolute, were last right."""
-    try:
-        return _marker(database).read_text()
-    except FileNotFoundError:
-        return Store.at(database).artifacts.as_uri()
-
-
-def follow_move(database: Path) -> None:
-    """Point the stored paths at the mlruns/ that lies beside the database now."""
-    marker = _marker(database)
-    before, now = former_artifacts(database), Store.at(database).artifacts.as_uri()
-    if before != now:
-        with connected(database) as connection:
-            for table, column in _PATH_COLUMNS:
-                connection.execute(
-                    f"UPDATE {table} SET {column} = ?2 || substr({column}, length(?1) + 1) "
-                    f"WHERE substr({column}, 1, length(?1)) = ?1",
-                    (f"{before}/", f"{now}/"),
-                )
-    if before != now or (marker.parent.exists() and not marker.exists()):
-        with atomic_write(marker) as stream:
-            stream.write(now.encode())
-
-
-def _marker(database: Path) -> Path:
-    return Store.at(database).own_folder / f"{database.name}.location"
+def _absent(store: Store) -> InputError:
+    return InputError(
+        f"There is no MLflow store at {store}. Run this in the folder where you ran "
+        "`automl-elm tune`, or set MLFLOW_TRACKING_URI."
+    )

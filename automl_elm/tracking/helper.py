@@ -1,87 +1,140 @@
-"""Runs the recorder in a process of its own.
+"""The background process in which MLflow's client runs.
 
-In a thread, MLflow's imports and its work on every trial would hold the interpreter lock
-against the search. A process also outlives a killed search, and can end its run.
+In a thread, MLflow's imports and its work on every trial would hold the interpreter lock against
+the search. A process also has settings of its own, and can end the run of a killed search.
 """
 
 import gc
 import os
 import pickle
+import pkgutil
 import queue
 import signal
 import subprocess
 import sys
 import threading
-import traceback
-from collections.abc import Mapping
-from contextlib import suppress
-from typing import IO, Any, Protocol
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager, suppress
+from importlib.util import find_spec
+from typing import IO, Any
 
 from automl_elm.errors import InputError
-from automl_elm.tracking import database
-from automl_elm.tracking.location import Store
-from automl_elm.tracking.recorder import Recorder
+from automl_elm.tracking.location import Store, cause
 
-# MLflow imports these if it finds them. Its client needs none, as mlflow-skinny shows.
+QUIET = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_DISABLE_AGENT_HINT": "1",
+}
+_DEFAULTS = QUIET | {
+    # MLflow would wait four minutes for a server that is down. It would also repeat a request
+    # that may have arrived, and so create a run twice.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "5",
+    "MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool",  # the file may be moved between two calls
+}
+# MLflow imports these if it finds them, which doubles its start. Its client needs none.
 _UNNEEDED = ("numpy", "pandas", "polars", "pyarrow", "scipy")
-
-
-class Performer(Protocol):
-    def perform(self, step: str, arguments: Mapping[str, Any]) -> Any: ...
-
-    def abandon(self) -> None: ...
+_IDLE_SECONDS = 10.0  # for which a process is kept, so that the next call need not import MLflow
 
 
 class Helper:
-    """A `Recorder` at the far end of two pipes. If its process dies, a new one takes over."""
+    """One process. If it dies, the next call starts another."""
 
     def __init__(self) -> None:
-        self._start()
+        self._process = _start()
 
-    def perform(self, step: str, arguments: Mapping[str, Any]) -> Any:
+    def call(self, function: str, *arguments: Any) -> Any:
+        """Run `module:name` with the caller's folder and environment.
+
+        Raises InputError if the store refuses, and ConnectionError if it may work later.
+        """
+        if self._process.poll() is not None:
+            self.end()
+            self._process = _start()
         assert self._process.stdin and self._process.stdout
         try:
-            _send(self._process.stdin, (step, arguments))
+            _send(self._process.stdin, (function, arguments, os.getcwd(), dict(os.environ)))  # noqa: PTH109
             answer = pickle.load(self._process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError) as error:
-            self.abandon()
-            self._start()
-            raise ConnectionError("the process that writes to it has died") from error
+            self.end()
+            raise ConnectionError("the process that runs MLflow's client has died") from error
         if isinstance(answer, Exception):
             raise answer
         return answer
 
-    def abandon(self) -> None:
-        """Let the process end. It marks a search that is still open as killed."""
+    def cpu_seconds(self) -> float:
+        import psutil
+
+        with suppress(psutil.Error):
+            return sum(psutil.Process(self._process.pid).cpu_times()[:2])
+        return 0.0
+
+    def end(self) -> None:
+        """The process marks a run that is still open as killed."""
         assert self._process.stdin
         with suppress(OSError), self._process:  # waits for its end
             self._process.stdin.close()
 
-    def _start(self) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=True,  # Ctrl-C is for the search, which then has more to record
-        )
 
-
-_spare: list[Helper] = []
+_idle: dict[Helper, threading.Timer | None] = {}
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)  # two callers would mix up their answers
 
 
 def warm_up() -> None:
     """Start the process now, while the caller imports and reads."""
-    if not _spare and "mlflow" not in sys.modules:
-        _spare.append(Helper())
+    if not _idle:
+        _idle[Helper()] = None
 
 
-def new_recorder() -> Performer:
-    """The process from `warm_up`. Without one, a process is worth its start only to load MLflow."""
-    if _spare:
-        return _spare.pop()
-    return Recorder() if "mlflow" in sys.modules or Store.current().database else Helper()
+@contextmanager
+def borrowed() -> Iterator[Helper]:
+    """A process for this caller alone."""
+    try:
+        helper, timer = _idle.popitem()
+    except KeyError:
+        helper, timer = Helper(), None
+    if timer:
+        timer.cancel()
+    try:
+        yield helper
+    except BaseException as error:
+        if not isinstance(error, InputError):  # an answer may still be on its way
+            helper.end()
+        raise
+    finally:
+        _idle[helper] = timer = threading.Timer(_IDLE_SECONDS, _retire, [helper])
+        timer.daemon = True
+        timer.start()
+
+
+def ask(function: str, *arguments: Any) -> Any:
+    """One call, whose function takes the current store before the arguments."""
+    store = Store.current()
+    with borrowed() as helper:
+        try:
+            return helper.call(function, store, *arguments)
+        except ConnectionError as error:
+            raise store.unusable(str(error)) from error
+
+
+def _retire(helper: Helper) -> None:
+    if _idle.pop(helper, None):
+        helper.end()
+
+
+def _start() -> subprocess.Popen[bytes]:
+    if not find_spec("mlflow"):
+        raise InputError("The registry needs MLflow's client. Run: pip install mlflow-skinny")
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", f"import {__name__} as helper; helper.serve()"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=_DEFAULTS | os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        start_new_session=True,  # Ctrl-C is for the search, which then has more to record
+    )
 
 
 def _send(pipe: IO[bytes], message: object) -> None:
@@ -89,53 +142,58 @@ def _send(pipe: IO[bytes], message: object) -> None:
     pipe.flush()
 
 
-def _load_recorder() -> Performer:
-    store = Store.current()
-    if store.database or store.is_server:  # the plug-ins of other stores may need anything
-        sys.modules.update(dict.fromkeys(_UNNEEDED))  # type: ignore[arg-type]
-    gc.disable()  # a fifth of the import time goes into collections that free nothing
-    if not store.database:
-        import automl_elm.tracking.client_writer  # noqa: F401
-    elif not store.database.exists():
-        with suppress(Exception):  # opening the store will say what is wrong
-            database.empty_database()
-    gc.freeze()
-    gc.enable()
-    return Recorder()
+# The rest runs in the process.
+
+at_exit: list[Any] = []
+"""What must be done if the caller goes away. With nothing here, the process ends at once."""
 
 
-def _serve() -> None:
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # we end when the search does
+def serve() -> None:
+    for ending in signal.SIGINT, signal.SIGTERM:  # we end when the caller does
+        signal.signal(ending, signal.SIG_IGN)
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints stays out of the pipe
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    loaded = threading.Event()
 
     def listen() -> None:
         with suppress(EOFError, pickle.UnpicklingError):
             while True:
                 requests.put(pickle.load(sys.stdin.buffer))
-        if not loaded.is_set():
+        if not at_exit:
             os._exit(0)  # touch nothing that a resumed search may be about to open
         requests.put(None)
 
     threading.Thread(target=listen, daemon=True).start()
-    try:
-        recorder = _load_recorder()
-    except Exception:
-        _send(answers, RuntimeError(f"MLflow does not load:\n{traceback.format_exc()}"))
-        os._exit(1)
-    loaded.set()
-    with suppress(BrokenPipeError):
+    _import_mlflow()
+    os.chdir(sys.prefix)  # the caller's folder may be moved or deleted
+    with suppress(OSError):
         for request in iter(requests.get, None):
-            try:
-                answer = recorder.perform(*request)
-            except (InputError, ConnectionError) as error:
-                answer = error
-            _send(answers, answer)
-    recorder.abandon()
+            _send(answers, _answer(*request))
+    for duty in at_exit[:]:
+        with suppress(Exception):
+            duty()
     os._exit(0)
 
 
-if __name__ == "__main__":
-    _serve()
+def _import_mlflow() -> None:
+    store = Store.current()
+    if all(each.is_sql or each.is_server for each in (store, store.registry)):  # no plug-in's
+        sys.modules.update(dict.fromkeys(_UNNEEDED))  # type: ignore[arg-type]
+    gc.disable()  # a fifth of the import time goes into collections that free nothing
+    with suppress(Exception):  # the first call will say what is wrong
+        import automl_elm.tracking.client  # noqa: F401
+    gc.freeze()
+    gc.enable()
+
+
+def _answer(function: str, arguments: tuple[Any, ...], folder: str, env: dict[str, str]) -> Any:
+    if os.environ != (wanted := _DEFAULTS | env):
+        os.environ.clear()
+        os.environ.update(wanted)
+    try:
+        with chdir(folder):
+            return pkgutil.resolve_name(function)(*arguments)
+    except InputError as error:
+        return error
+    except Exception as error:
+        return ConnectionError(cause(error))

@@ -2,31 +2,54 @@
 
 import os
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from automl_elm.errors import InputError
-from automl_elm.registry.names import model_name
 
 _SQLITE = "sqlite:///"
-# MLflow takes only numbered folders in mlruns/ for its own.
-_OWN_FOLDER = ".automl-elm"
+_ARTIFACTS = "mlruns"
+_OWN_FOLDER = ".automl-elm"  # MLflow takes only numbered folders in mlruns/ for its own
+_LONGEST_NAME_BYTES = 200
 
 
 @dataclass(frozen=True)
 class Store:
     uri: str
+    registry_uri: str | None = None  # None leaves it to MLflow, which then follows `uri`
 
     @classmethod
     def current(cls) -> Store:
-        """The store named by MLFLOW_TRACKING_URI, or else ./mlflow.db."""
-        store = cls(os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}mlflow.db")
-        return cls.at(store.database.resolve()) if store.database else store
+        """As MLflow's variables say, which its `set_tracking_uri` sets too. Else ./mlflow.db."""
+        uri = _absolute(os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}mlflow.db")
+        registry = os.environ.get("MLFLOW_REGISTRY_URI")
+        return cls(uri, _absolute(registry) if registry else None)
 
     @classmethod
     def at(cls, database: Path) -> Store:
         return cls(_SQLITE + quote(database.as_posix(), safe="/:"))
+
+    @property
+    def registry(self) -> Store:
+        return Store(self.registry_uri or self.uri)
+
+    @property
+    def has_own_registry(self) -> bool:
+        return self.registry.uri.rstrip("/") == self.uri.rstrip("/")
+
+    @property
+    def model_holder(self) -> Store:
+        """A registry server takes only versions of models that were logged on it."""
+        return self.registry if self.registry.is_server and not self.has_own_registry else self
+
+    @property
+    def has_unity_catalog(self) -> bool:
+        """With Databricks as the tracking store, that is MLflow's default registry."""
+        if self.registry_uri:
+            return self.registry_uri.startswith(("databricks-uc", "uc:"))
+        return self.uri.partition(":")[0] == "databricks"
 
     @property
     def database(self) -> Path | None:
@@ -35,45 +58,84 @@ class Store:
         return Path(unquote(self.uri.removeprefix(_SQLITE))) if is_file else None
 
     @property
+    def is_sql(self) -> bool:
+        return bool(re.match(r"(sqlite|postgresql|mysql|mssql)[+:]", self.uri))
+
+    @property
     def is_server(self) -> bool:
         return self.uri.startswith(("http://", "https://"))
 
     @property
-    def is_plain(self) -> bool:
-        """Whether the registry is in this store too, and needs no workspace and no password."""
-        is_one = (os.environ.get("MLFLOW_REGISTRY_URI") or self.uri) == self.uri
-        has_password = "@" in urlsplit(self.uri).netloc
-        return is_one and not has_password and not os.environ.get("MLFLOW_WORKSPACE")
+    def identity(self) -> str:
+        """Has no password, and stays the same when the folder moves."""
+        return self.database.name if self.database else str(self).rstrip("/")
 
     @property
     def artifacts(self) -> Path:
-        return (self.database.parent if self.database else Path.cwd()) / "mlruns"
+        return (self.database.parent if self.database else Path.cwd()) / _ARTIFACTS
 
     @property
     def own_folder(self) -> Path:
         """For what we keep beside MLflow's records. It may not exist yet."""
         return self.artifacts / _OWN_FOLDER
 
-    def experiment_folder(self, experiment: str) -> Path:
-        return self.artifacts / model_name(experiment)
+    def moved(self, location: str) -> Path | None:
+        """Where a stored location is now, if the project's folder was moved or copied.
 
-    def check_exists(self) -> None:
-        if self.database and not self.database.exists():
-            raise InputError(
-                f"There is no MLflow store at {self}. Run this in the folder where you ran "
-                "`automl-elm tune`, or set MLFLOW_TRACKING_URI."
-            )
+        MLflow stores absolute paths, and has no call that changes them.
+        """
+        path = local_path(location)
+        if self.database and path and not path.is_relative_to(self.artifacts):
+            for former in path.parents:
+                inside = path.relative_to(former)
+                if former.name == _ARTIFACTS and (self.artifacts / inside.parts[0]).is_dir():
+                    return self.artifacts / inside
+        return None
 
     def unusable(self, cause: str) -> InputError:
-        fix = (
-            "Check that it is an MLflow database, and that it and its folder can be written."
-            if self.database
-            else "Check that it is up, or unset MLFLOW_TRACKING_URI to use ./mlflow.db."
+        if self.database:
+            fix = "Check that it is an MLflow database, and that it and its folder can be written."
+        else:
+            fix = "Check that it is up, or unset MLFLOW_TRACKING_URI to use ./mlflow.db."
+        if self.has_own_registry:
+            return InputError(f"Cannot use the MLflow store {self}: {cause}. {fix}")
+        return InputError(
+            f"Cannot use the MLflow store {self} with the registry {self.registry}: {cause}. "
+            "Check MLFLOW_TRACKING_URI and MLFLOW_REGISTRY_URI, and that both stores are up."
         )
-        return InputError(f"Cannot use the MLflow store {self}: {cause}. {fix}")
 
     def __str__(self) -> str:
         return str(self.database or without_passwords(self.uri))
+
+
+def chosen_experiment(name: str | None, default: str) -> dict[str, str]:
+    """`name`, or else the experiment that MLflow's own `start_run` would take."""
+    if name is None:
+        # `mlflow.set_experiment` sets the variable for the id, and outranks that for the name.
+        known = active_run()[1] or os.environ.get("MLFLOW_EXPERIMENT_ID")
+        if known:
+            return {"experiment": f"id {known}", "experiment_id": known}
+    return {"experiment": name or os.environ.get("MLFLOW_EXPERIMENT_NAME") or default}
+
+
+def active_run() -> tuple[str | None, str | None]:
+    """The ids of the caller's run and its experiment. `mlflow run` gives only the first."""
+    if "mlflow" in sys.modules and (run := sys.modules["mlflow"].active_run()):
+        return run.info.run_id, run.info.experiment_id
+    return os.environ.get("MLFLOW_RUN_ID"), None
+
+
+def local_path(location: str) -> Path | None:
+    """An artifact location on this machine's disk: MLflow writes paths and file: URIs."""
+    if urlsplit(location).scheme == "file":
+        return Path.from_uri(location)
+    return Path(location) if Path(location).is_absolute() else None
+
+
+def slug(text: str) -> str:
+    """Letters, digits, `_`, `.` and `-`, with no mark at either end: safe as a file's name."""
+    name = re.sub(r"\.{2,}", ".", re.sub(r"[^\w.-]+", "-", text))
+    return name.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore").strip(".-") or "model"
 
 
 def ui_page(path: str, **query: str) -> str:
@@ -99,3 +161,8 @@ def cause(error: BaseException) -> str:
 def trial_log_folder() -> Path:
     """The folder for the logs that searches resume from. It may not exist yet."""
     return Store.current().own_folder / "searches"
+
+
+def _absolute(uri: str) -> str:
+    database = Store(uri).database
+    return Store.at(database.resolve()).uri if database else uri

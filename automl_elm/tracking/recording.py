@@ -1,19 +1,25 @@
 """A search's records: its trial log, and the runs and the version in MLflow that follow it."""
 
-import hashlib
 import json
 import secrets
 from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from typing import Any, Self
 
 from automl_elm.errors import InputError, Notify
-from automl_elm.search.log import TrialLog, _frames, _logged
-from automl_elm.tracking.location import trial_log_folder
-from automl_elm.tracking.tracker import Tracker
+from automl_elm.tracking.location import chosen_experiment
+from automl_elm.tracking.outbox import Outbox
+from automl_elm.tracking.run import ParentRun, check_registry_takes
+from automl_elm.tracking.steps import trial_step
+from automl_elm.tracking.trial_log import Frame, TrialLog, as_json, logs_in
 
 
 class Recording:
+    """Surrounds a search, and ends its run as the search ends. Without `track` it does nothing.
+
+    `identity` is all that must stay the same for `resume`, under the names that a refusal uses.
+    """
+
     def __init__(
         self,
         *,
@@ -26,69 +32,73 @@ class Recording:
         track: bool,
         notify: Notify,
     ) -> None:
-        self.plan_seconds, self.is_tracked = plan_seconds, track
-        self.earlier: list[tuple[dict[str, Any], bytes]] = []
+        self.is_tracked = track
+        self.plan_seconds = plan_seconds  # a resumed search keeps that of its first run
+        self.earlier: list[Frame] = []  # the trials of a resumed search
         self._name, self._params, self._resume, self._notify = name, params, resume, notify
-        self._same = {**identity, "experiment": experiment or "automl-elm"}
-        self._stack = ExitStack()
+        self._experiment = chosen_experiment(experiment, "automl-elm")
+        self._same = json.loads(as_json({**identity, "experiment": self._experiment["experiment"]}))
+        self._log_failure: OSError | None = None
+        self._was_interrupted = False
 
     def __enter__(self) -> Self:
         if not self.is_tracked:
             return self
-        name, same = self._name, self._same
-        path = trial_log_folder() / f"{hashlib.sha256(name.encode()).hexdigest()[:24]}.log"
-        if self._resume and (log := TrialLog.reopen(path)):
-            if changed := [what for what in same if log.header["same"].get(what) != same[what]]:
-                log.close()
+        outbox = Outbox.current()
+        check_registry_takes(self._name, outbox.store)
+        with ExitStack() as locks:
+            try:
+                outbox.adopt(self._name)
+                self._log = log = self._reopen(outbox, locks) or self._create(outbox, locks)
+                outbox.discard_old_logs(self._name)
+                names = log.search_id, self._name, self._experiment
+                self._run = ParentRun(outbox, *names, self._params, {}, log, self._notify)
+            except OSError as error:
                 raise InputError(
-                    f"Cannot resume the search for {name!r}. These changed: the "
-                    f"{'; the '.join(changed)}. Undo that, or leave out --resume to start afresh."
-                )
-            self._notify(f"Resuming after {sum(t.index is not None for t in log.trials)} trials.")
-            self.earlier = [frame[:2] for frame in _frames(path.read_bytes())][1:]
-        else:
-            if self._resume:
-                self._notify(
-                    f"There is no search for {name!r} to resume, so this one starts afresh."
-                )
-            header = {"search_id": secrets.token_hex(12), "name": name, "same": same}
-            log = TrialLog.create(path, header | {"plan_seconds": self.plan_seconds})
-        self._log = self._stack.enter_context(closing(log))
-        self.plan_seconds = log.header["plan_seconds"]
-        search_id = log.header["search_id"]
-        tracker = Tracker(same["experiment"], name, self._params, {}, self._notify, search_id)
-        self._tracker = self._stack.enter_context(tracker)
-        for logged in log.trials:
-            tracker.log_trial(logged.record)
+                    f"Cannot write in {outbox.folder}: {error.strerror}. "
+                    "Run `tune` in a folder that you can write to."
+                ) from error
+            self._locks = locks.pop_all()
+        for fields, _ in self.earlier:
+            self._run.sender.send(trial_step(fields))
         return self
 
-    def __exit__(self, *error: Any) -> None:
-        self._stack.__exit__(*error)
-        if self.is_tracked and self._log.failure:
-            cause = self._log.failure.strerror
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        if not self.is_tracked:
+            return
+        with self._locks:
+            self._run.close(error, self._was_interrupted)
+        if self._log_failure:
+            cause = self._log_failure.strerror
             self._notify(f"The trial log is incomplete ({cause}): --resume would repeat trials.")
 
     @property
     def run_id(self) -> str:
-        return self._tracker.run_id if self.is_tracked else ""
+        """The parent run's id. Waits until the store is open."""
+        return self._run.sender.run_id() if self.is_tracked else ""
 
     def log_trial(self, fields: Mapping[str, Any], arrays: bytes) -> None:
-        if self.is_tracked:
-            plain = json.loads(json.dumps(fields, default=lambda array: array.tolist()))
-            logged = _logged(plain, arrays)
-            self._log.append(logged)
-            self._tracker.log_trial(logged.record)
+        if not self.is_tracked:
+            return
+        if self._log_failure is None:
+            try:
+                self._log.append(fields, arrays)
+            except OSError as error:  # a full disk ends the writing, not the search
+                self._log_failure = error
+        self._run.sender.send(trial_step(fields))
 
     def check(self) -> None:
+        """Raise if the store has turned out to be unusable. Never waits."""
         if self.is_tracked:
-            self._tracker.check()
+            self._run.sender.check()
 
     def backlog_seconds(self) -> float:
-        return self._tracker.backlog_seconds() if self.is_tracked else 0.0
+        """About how long MLflow would still take if the search ended now."""
+        return self._run.sender.backlog_seconds() if self.is_tracked else 0.0
 
     def mark_interrupted(self) -> None:
-        if self.is_tracked:
-            self._tracker.stopped = True
+        """For a caller that catches Ctrl-C: the run then ends as KILLED."""
+        self._was_interrupted = True
 
     def register(
         self,
@@ -97,7 +107,41 @@ class Recording:
         files: Mapping[str, bytes],
         beats_constant: bool,
     ) -> int | None:
+        """Log `files`, and make the model a version. None if the store cannot take it now."""
         if not self.is_tracked:
             return None
-        self._tracker.log_files(files)
-        return self._tracker.register(content, self._name, metrics)
+        self._run.sender.send(("log_files", {"files": dict(files)}))
+        return self._run.register(content, self._name, metrics, {}, beats_constant)
+
+    def _reopen(self, outbox: Outbox, locks: ExitStack) -> TrialLog | None:
+        if not self._resume:
+            return None
+        if not (paths := logs_in(outbox.logs, self._name)):
+            self._notify(
+                f"There is no search for {self._name!r} to resume, so this one starts afresh."
+            )
+            return None
+        log = TrialLog.open(paths[-1])
+        if not locks.enter_context(outbox.lock(log.search_id)):
+            raise InputError(
+                "The search that --resume would continue is still running. Wait for it, or "
+                "leave out --resume to start another."
+            )
+        before = log.header["same"]
+        if changed := [what for what, now in self._same.items() if before.get(what) != now]:
+            raise InputError(
+                f"Cannot resume the search for {self._name!r}. These changed: the "
+                f"{'; the '.join(changed)}. Undo that, or leave out --resume to start afresh."
+            )
+        log.cut_torn_end()
+        self.plan_seconds, self.earlier = log.header["plan_seconds"], log.trials()
+        done = sum(fields["index"] is not None for fields, _ in self.earlier)
+        self._notify(f"Resuming after {done} trials.")
+        return log
+
+    def _create(self, outbox: Outbox, locks: ExitStack) -> TrialLog:
+        search_id = secrets.token_hex(12)
+        locks.enter_context(outbox.lock(search_id))
+        header = {"search_id": search_id, "name": self._name, "plan_seconds": self.plan_seconds}
+        header |= {"same": self._same, "store": outbox.store.identity}
+        return TrialLog.create(outbox.logs, header)

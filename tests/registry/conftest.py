@@ -1,1 +1,8 @@
-from tests.tracking.conftest import cable, either_store, folder, name, server  # noqa: F401
+from tests.tracking.conftest import (  # noqa: F401
+    cable,
+    either_store,
+    folder,
+    name,
+    no_store,
+    server,
+)

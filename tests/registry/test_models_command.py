@@ -7,12 +7,15 @@ import pandas as pd
 import pytest
 import scipy.stats
 
+import automl_elm
 from automl_elm.metrics import METRICS, Answers
-from automl_elm.registry.comparison import breaking_changes, paired_difference
+from automl_elm.registry.comparison import paired_difference
+from automl_elm.registry.compatibility import breaking_changes
 from automl_elm.registry.loading import resolve
 from automl_elm.registry.registration import register
 from automl_elm.runtime.model import Model
-from tests.support import PENGUINS
+from automl_elm.table.options import TableOptions
+from tests.support import PENGUINS, load_dataset, small_model
 from tests.tracking.models import penguin_model
 from tests.tracking.stores import client, models
 
@@ -81,8 +84,7 @@ def test_promote_ignores_no_option():
     assert "--header needs rows" in refusal("promote", "m", "--header", 0)
     client().delete_registered_model_alias("m", "champion")
     assert "absent.csv" in refusal("promote", "m", "--data", "absent.csv")
-    (scored,) = result("promote", "m", "--data", PENGUINS)["comparison"]["versions"]
-    assert scored["version"] == champion("m") == 2 and scored["score"] > 0.9
+    assert "--margin needs rows" in refusal("promote", "m", "--margin", 1)
 
 
 def test_a_metric_without_a_value_lets_no_version_through():
@@ -124,13 +126,70 @@ def test_compare_says_which_version_saw_the_rows():
     assert shares == pytest.approx([1, 0.5], abs=0.05)
 
 
-def test_a_clearly_worse_version_is_promoted_only_by_force():
-    registered("m", 1, 1.01, USELESS)
-    assert "clearly worse" in refusal("promote", "m", "--data", PENGUINS)
+def line(seed, n=200, offset=0.0, slope=3.0):
+    random = np.random.default_rng(seed)
+    x = random.uniform(0, 10, n)
+    rows = pd.DataFrame({"x": x, "y": offset + slope * x + random.normal(size=n)})
+    rows.to_csv(f"{seed}.csv", index=False)
+    return f"{seed}.csv"
+
+
+def register_fit(path, **options):
+    register(small_model(load_dataset(path, TableOptions(target="y", **options))), "m")
+
+
+def test_the_gate_passes_only_a_better_version_or_one_within_the_margin():
+    for seed, offset in enumerate([1, 1.02, 3, 0]):
+        register_fit(line(seed, 2_000, offset))
+    later = "--data", line(9, 40, offset=0.5)
+    assert "clearly worse" in refusal("promote", "m", 3, *later)
+    assert "more than 0.5 worse" in refusal("promote", "m", 3, *later, "--margin", 0.5)
+    assert "more than 0.01 worse" in refusal(
+        "promote", "m", 3, *later, "--margin", 0.01, "--metric", "r2"
+    )
+    assert "not clearly better" in refusal("promote", "m", 4, *later)
+    assert "too few" in refusal("promote", "m", 4, "--data", line(8, 3), "--margin", 9)
     assert champion("m") == 1
-    outcome = result("promote", "m", 2, "--data", PENGUINS)
-    assert outcome["comparison"]["versions"][1]["verdict"] == "unclear"
-    assert result("promote", "m", "--data", PENGUINS, "--force")["champion"] == 3
+    assert result("promote", "m", 2, *later, "--margin", 0.2)["champion"] == 2
+    assert result("promote", "m", 4, "--data", line(7))["champion"] == 4
+    assert result("promote", "m", 3, *later, "--force")["champion"] == 3
+
+
+def test_the_gate_refuses_rows_that_either_version_was_trained_on():
+    register_fit(line(1, offset=2))
+    register_fit(line(2))
+    assert "Version 2 of m was trained on these" in refusal("promote", "m", "--data", "2.csv")
+    pd.concat([pd.read_csv("1.csv")[:50], pd.read_csv(line(3))]).to_csv("mix.csv", index=False)
+    mixed = refusal("promote", "m", "--data", "mix.csv", "--margin", 9)
+    assert "Version 1 of m was trained on about" in mixed and champion("m") == 1
+
+
+def test_without_a_champion_a_version_must_beat_a_constant():
+    register_fit(line(1, slope=0))
+    register_fit(line(2))
+    client().delete_registered_model_alias("m", "champion")
+    assert "than a constant guess" in refusal("promote", "m", 1, "--data", line(3, slope=0))
+    (scored,) = result("promote", "m", "--data", line(4))["comparison"]["versions"]
+    assert scored["version"] == champion("m") == 2 and scored["verdict"] == "better"
+
+
+def test_the_order_of_versions_changes_no_verdict():
+    def rows(seed):
+        table = pd.read_csv(line(seed, 400))
+        table["w"] = np.where(table.index % 5, 1, 50)
+        return table.assign(y=np.where(table["w"] > 1, -table["y"], table["y"]))
+
+    register(small_model(load_dataset(rows(1), TableOptions("y", drop=("w",))), metric="mae"), "m")
+    register(small_model(load_dataset(rows(2), TableOptions("y", weight="w")), metric="rmse"), "m")
+    rows(3).to_csv("later.csv", index=False)
+    forth, back = (result("compare", "m", "later.csv", *order) for order in ((1, 2), (2, 1)))
+    assert forth["metric"] == back["metric"] == "mae"
+    scores = [each["score"] for each in forth["versions"]]
+    assert scores == [each["score"] for each in back["versions"]][::-1]
+    errors = automl_elm.load("models:/m/1").predict("later.csv")["prediction"] - rows(3)["y"]
+    assert scores[0] == pytest.approx(np.average(errors.abs(), weights=rows(3)["w"]))
+    low, high = forth["versions"][1]["difference_interval"]
+    assert back["versions"][1]["difference_interval"] == pytest.approx([-high, -low])
 
 
 def test_a_version_that_breaks_callers_is_promoted_only_by_force():
@@ -181,7 +240,7 @@ def test_the_interval_agrees_with_the_paired_t_test(n_rows):
     errors = random.normal(size=n_rows) + random.normal(scale=0.2, size=(2, n_rows))
     a, b = (Answers(np.zeros(n_rows), e, np.ones(n_rows), np.zeros((n_rows, 0))) for e in errors)
     low, high = scipy.stats.ttest_rel(*np.abs(errors)).confidence_interval()
-    interval = paired_difference(a, b, METRICS["mae"])[1]
+    interval = paired_difference(a, b, METRICS["mae"], METRICS["mae"].score)[1]
     assert interval == pytest.approx((low, high), abs=(high - low) / 12)
 
 

@@ -22,9 +22,8 @@ import pytest
 from automl_elm.registry.registration import register
 from automl_elm.runtime.model import Model
 from automl_elm.server.formats import BodyReader
-from automl_elm.table.dataset import load_dataset
 from automl_elm.table.options import TableOptions
-from tests.support import small_model
+from tests.support import load_dataset, small_model
 from tests.tracking.stores import client
 
 HEADER = "code,region,visits,paid,since,size (m²),label"

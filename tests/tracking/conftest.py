@@ -3,20 +3,25 @@ import uuid
 
 import pytest
 
-from automl_elm.tracking import database
 from automl_elm.tracking.location import Store
 from automl_elm.tracking.ui import running_ui
-from tests.tracking.stores import Cable
+from tests.tracking.stores import Cable, empty_database
 
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
-    """An empty project folder with the default store."""
-    project = tmp_path / "project"
+    """A project folder whose default store has no records."""
+    project = tmp_path / "my project"
     project.mkdir()
     monkeypatch.chdir(project)
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    (project / "mlflow.db").write_bytes(empty_database())
     return project
+
+
+@pytest.fixture
+def no_store(folder):
+    (folder / "mlflow.db").unlink()
 
 
 @pytest.fixture(scope="package")
@@ -24,7 +29,7 @@ def server(tmp_path_factory):
     """The address of a real tracking server, which also keeps the artifacts."""
     home = tmp_path_factory.mktemp("server")
     store = Store.at(home / "server.db")
-    database.prepare(store)
+    store.database.write_bytes(empty_database())
     with contextlib.ExitStack() as stack:
         with contextlib.chdir(home):
             address, _ = stack.enter_context(running_ui(store, 0))

@@ -4,9 +4,8 @@ import functools
 
 import polars as pl
 
-from automl_elm.table.dataset import load_dataset
 from automl_elm.table.options import TableOptions
-from tests.support import PENGUINS, small_model
+from tests.support import PENGUINS, load_dataset, small_model
 
 
 @functools.cache

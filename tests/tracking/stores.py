@@ -1,36 +1,51 @@
 """Real MLflow stores for tests, and trials to put into them."""
 
+import functools
 import socket
+import tempfile
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 from click.testing import CliRunner
+from mlflow import MlflowClient
 
 from automl_elm.cli import main
-from automl_elm.search.record import TrialRecord
-from automl_elm.tracking.client import open_client
 from automl_elm.tracking.location import Store
-from automl_elm.tracking.tracker import Tracker
+from automl_elm.tracking.recording import Recording
 
 STARTED = 1_700_000_000
 
 
-def trial(number, state="finished", **changes):
+@functools.cache
+def empty_database():
+    """Copying it saves each test the second that MLflow takes to create one."""
+    with tempfile.TemporaryDirectory() as folder:
+        MlflowClient(Store.at(Path(folder, "mlflow.db")).uri)
+        return Path(folder, "mlflow.db").read_bytes()
+
+
+def trial(number, state="finished", params=None, **outcome):
+    """The arguments of `Recording.log_trial`."""
     scores = {"loss": 0.5 - number / 100, "log_loss": 0.5 - number / 100, "accuracy": 0.8}
-    fields = {
-        "params": {"family": "elm", "L": 64 + number, "activation": "tanh", "C": 100.0},
-        "metrics": {"fit_seconds": 0.25} | (scores if state == "finished" else {}),
-    }
-    return TrialRecord(number, "elm-dense", state, STARTED + number, **fields | changes)
+    params = params or {"family": "elm", "L": 64 + number, "activation": "tanh", "C": 100.0}
+    usual = {"spec": {"name": "elm-dense", "params": params}, "state": state, "seconds": 0.25}
+    usual |= {"note": "", "metrics": scores if state == "finished" else {}, "path": {}}
+    fields = {"number": number, "index": number, "started_at": STARTED + number}
+    return fields | {"outcome": usual | outcome}, bytes([number]) * 40
 
 
-def tracker(name, notices=None, search_id="search", **params):
+def recording(name, notices=None, **options):
+    """A search for the model `name`, by default in the experiment `name`."""
+    usual = {"identity": {"seed": 0}, "plan_seconds": 30, "params": {"seed": 0}, "experiment": name}
+    usual |= {"resume": False, "track": True}
     notify = print if notices is None else notices.append
-    return Tracker(name, "a search", {"seed": 0} | params, {"kind": "test"}, notify, search_id)
+    return Recording(name=name, notify=notify, **usual | options)
 
 
 def client():
-    return open_client(Store.current())
+    store = Store.current()
+    return MlflowClient(store.uri, store.registry_uri)
 
 
 def models(*arguments, **options):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,34 +13,34 @@ import psutil
 import pytest
 
 from automl_elm.errors import InputError
-from automl_elm.registry.loading import fetch, resolve
+from automl_elm.registry.loading import find, resolve
+from automl_elm.tracking.location import trial_log_folder
+from automl_elm.tracking.trial_log import TrialLog
 from tests.tracking.models import penguin_model
-from tests.tracking.stores import client, models, runs_of, tracker, trial
+from tests.tracking.stores import client, models, recording, runs_of, trial
 
-# A search in a process that has not imported MLflow, which therefore runs in the helper.
+FIRST_FORMATS = Path(__file__).parents[1] / "formats" / "v1"
 SEARCH = """
-import sys
+import json, sys
 from pathlib import Path
-from automl_elm.search.record import TrialRecord
-from automl_elm.tracking.helper import warm_up
-from automl_elm.tracking.tracker import Tracker
+from automl_elm.tracking.recording import Recording
 
-warm_up()
-with Tracker("e", "search", {}, {}, print, sys.argv[1]) as tracker:
-    for number in range(3):
-        params, metrics = {"family": "elm"}, {"fit_seconds": 0.1}
-        tracker.log_trial(TrialRecord(number, "elm", "finished", 1e9, params, metrics))
-    print(tracker.run_id, flush=True)
+plan = {"identity": {}, "plan_seconds": 1, "params": {}, "resume": False, "track": True}
+with Recording(name="m", experiment="e", notify=print, **plan) as search:
+    for fields in json.loads(sys.argv[1]):
+        search.log_trial(fields, b"")
+    print(search.run_id, flush=True)
     sys.stdin.readline()
-    print(tracker.register(Path("model.onnx").read_bytes(), "m", {}))
+    print(search.register(Path("model.onnx").read_bytes(), {}, {}, True))
 assert "mlflow" not in sys.modules
 """
 
 
-def start_search(search_id):
+def start_search():
     Path("model.onnx").write_bytes(penguin_model())
+    trials = json.dumps([trial(number)[0] for number in range(3)])
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    return subprocess.Popen([sys.executable, "-c", SEARCH, search_id], **pipes)
+    return subprocess.Popen([sys.executable, "-c", SEARCH, trials], **pipes)
 
 
 def wait_until(condition):
@@ -54,8 +55,8 @@ def states(run_id):
     return [run.info.status for run in (parent, *children)]
 
 
-def test_searches_that_start_at_once_in_an_empty_folder_all_succeed(folder):
-    searches = [start_search(str(k)) for k in range(3)]
+def test_searches_that_start_at_once_in_an_empty_folder_all_succeed(no_store, folder):
+    searches = [start_search() for _ in range(3)]
     run_ids = [search.stdout.readline().strip() for search in searches]
     for search in searches:
         search.stdin.close()
@@ -68,17 +69,19 @@ def test_searches_that_start_at_once_in_an_empty_folder_all_succeed(folder):
 
 
 def test_a_killed_search_leaves_no_run_running_and_no_process():
-    with start_search("s") as search:
+    with start_search() as search:
         run_id = search.stdout.readline().strip()
         (helper,) = psutil.Process(search.pid).children()
         search.kill()
     wait_until(lambda: not helper.is_running() or helper.status() == psutil.STATUS_ZOMBIE)
     parent, *children = states(run_id)
     assert parent == "KILLED" and "RUNNING" not in children
+    assert models("sync").exit_code == 0
+    assert states(run_id) == ["KILLED", "FINISHED", "FINISHED", "FINISHED"]
 
 
 def test_a_killed_helper_is_replaced():
-    with start_search("s") as search:
+    with start_search() as search:
         run_id = search.stdout.readline().strip()
         os.kill(psutil.Process(search.pid).children()[0].pid, signal.SIGKILL)
         output = search.communicate("\n")[0]
@@ -88,27 +91,27 @@ def test_a_killed_helper_is_replaced():
 
 def test_records_are_filled_in_when_the_server_comes_back(cable, name):
     notices = []
-    with tracker(name, notices) as search:
-        search.log_trial(trial(0))
+    with recording(name, notices) as search:
+        search.log_trial(*trial(0))
         assert search.run_id
         cable.plugged = False
-        search.log_trial(trial(1))
+        search.log_trial(*trial(1))
         wait_until(lambda: notices)
-        search.log_trial(trial(2))
+        search.log_trial(*trial(2))
         search.check()
         cable.plugged = True
-        assert search.register(penguin_model(), name, {}) == 1
+        assert search.register(penguin_model(), {}, {}, True) == 1
     assert len(notices) == 1 and "The search goes on" in notices[0]
     assert states(search.run_id) == ["FINISHED"] * 4
 
 
 @pytest.mark.parametrize("request_", [b"runs/create", b"runs/log-batch", b"model-versions/create"])
 def test_a_lost_reply_makes_no_duplicate(cable, name, request_):
-    with tracker(name) as search:
+    with recording(name) as search:
         assert search.run_id
         cable.loses_reply_to = request_
-        search.log_trial(trial(0))
-        assert search.register(penguin_model(), name, {}) == 1
+        search.log_trial(*trial(0))
+        assert search.register(penguin_model(), {}, {}, True) == 1
     assert cable.loses_reply_to is None
     assert states(search.run_id) == ["FINISHED"] * 2
     assert resolve(f"models:/{name}/latest") == resolve(f"models:/{name}@champion")
@@ -116,29 +119,28 @@ def test_a_lost_reply_makes_no_duplicate(cable, name, request_):
 
 def test_artifacts_that_cannot_be_stored_do_not_keep_the_run_open():
     notices = []
-    with tracker("e", notices) as search:
+    with recording("e", notices) as search:
         assert search.run_id
+        Path("mlruns/e").rmdir()
         Path("mlruns/e").touch()  # in the way of the experiment's folder
-        search.log_files({"report.html": b"<p>"})
-        search.log_trial(trial(0))
-        assert search.register(penguin_model(), "m", {}) is None
+        search.log_trial(*trial(0))
+        assert search.register(penguin_model(), {}, {"report.html": b"<p>"}, True) is None
     assert states(search.run_id) == ["FINISHED"] * 2
     assert "could not take" in notices[0] and "not registered yet" in notices[1]
     Path("mlruns/e").unlink()
     assert models("sync").exit_code == 0
-    assert (fetch("m", 1), states(search.run_id)) == (penguin_model(), ["FINISHED"] * 2)
+    assert (find("e", 1).content(), states(search.run_id)) == (penguin_model(), ["FINISHED"] * 2)
 
 
 @pytest.fixture
 def cut_off(cable, name):
     """The run id of a search that ended while the server was away, as it still is."""
     notices = []
-    with tracker(name, notices) as search:
+    with recording(name, notices) as search:
         assert search.run_id
         cable.plugged = False
-        search.log_trial(trial(0))
-        search.log_files({"report.html": b"\xff"})
-        assert search.register(penguin_model(), name, {}) is None
+        search.log_trial(*trial(0))
+        assert search.register(penguin_model(), {}, {"report.html": b"\xff"}, True) is None
     assert "not registered yet" in notices[-1] and "models sync" in notices[-1]
     return search.run_id
 
@@ -150,26 +152,44 @@ def test_sync_sends_what_was_kept(cable, name, cut_off):
     cable.plugged = True
     assert f"{name} version 1" in models("sync").stderr
     assert states(cut_off) == ["FINISHED"] * 2
-    assert fetch(name, 1) == penguin_model()
+    assert find(name, 1).content() == penguin_model()
     assert [file.path for file in client().list_artifacts(cut_off)] == ["report.html"]
     assert json.loads(models("sync", "--json").stdout) == {"searches": 0}
 
 
-@pytest.mark.parametrize(("search_id", "version"), [("search", 1), ("another", 2)])
-def test_the_next_search_sends_what_was_kept(cable, name, cut_off, search_id, version):
+@pytest.mark.parametrize(("resume", "version"), [(True, 1), (False, 2)])
+def test_the_next_search_sends_what_was_kept(cable, name, cut_off, resume, version):
     cable.plugged = True
-    with tracker(name, search_id=search_id) as search:
-        search.log_trial(trial(0))
-        assert search.register(penguin_model(), name, {}) == version
+    with recording(name, resume=resume) as search:
+        search.log_trial(*trial(0))
+        assert search.register(penguin_model(), {}, {}, True) == version
     assert states(cut_off) == ["FINISHED"] * 2
+    assert len(list(trial_log_folder().iterdir())) == 1 and not list(Path().rglob("unsent/*"))
 
 
-def test_kept_records_go_to_no_other_store(cut_off, monkeypatch):
-    monkeypatch.delenv("MLFLOW_TRACKING_URI")
-    with tracker("e"):
-        pass
-    assert client().search_registered_models() == []
-    assert len(list(Path("mlruns").rglob("unsent/*.json"))) == 1
+def test_an_unsent_log_is_not_replaced_and_goes_to_no_other_store(cable, name, cut_off):
+    with pytest.MonkeyPatch.context() as elsewhere:
+        elsewhere.delenv("MLFLOW_TRACKING_URI")
+        for _ in range(2):
+            with recording(name):
+                pass
+        assert models("sync").exit_code == 0 and client().search_registered_models() == []
+    assert len(list(trial_log_folder().iterdir())) == 2
+    cable.plugged = True
+    assert models("sync").exit_code == 0 and states(cut_off) == ["FINISHED"] * 2
+    assert len(list(trial_log_folder().iterdir())) == 1
+
+
+def test_sync_sends_the_logs_and_records_of_the_first_release(no_store):
+    for part in "searches", "unsent":
+        shutil.copytree(FIRST_FORMATS / part, Path("mlruns/.automl-elm", part))
+    logs = {path: TrialLog.open(path).trials() for path in trial_log_folder().iterdir()}
+    assert json.loads(models("sync", "--json").stdout) == {"searches": 3}
+    assert json.loads(models("sync", "--json").stdout) == {"searches": 0}
+    for experiment, n_runs in {"automl-elm": 6, "kept": 2}.items():
+        runs = client().search_runs([client().get_experiment_by_name(experiment).experiment_id])
+        assert len(runs) == n_runs and "RUNNING" not in {run.info.status for run in runs}
+    assert {path: TrialLog.open(path).trials() for path in logs} == logs
 
 
 def test_records_in_a_newer_format_are_left_alone(cable, cut_off):

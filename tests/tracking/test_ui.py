@@ -11,14 +11,15 @@ from click.testing import CliRunner
 
 from automl_elm.cli import main
 from tests.programs import chromium, text_with
-from tests.tracking.stores import tracker, trial
+from tests.tracking.models import penguin_model
+from tests.tracking.stores import recording, trial
 
 
-def search(experiment, search_id, numbers):
-    with tracker(experiment, search_id=search_id) as logged:
+def search(experiment, numbers):
+    with recording(experiment) as logged:
         for number in numbers:
-            logged.log_trial(trial(number))
-        logged.log_files({"report.html": b"<h1>The report</h1>"})
+            logged.log_trial(*trial(number))
+        logged.register(penguin_model(), {}, {"report.html": b"<h1>The report</h1>"}, True)
     return logged.run_id
 
 
@@ -28,8 +29,8 @@ def ui(*arguments):
 
 def test_the_links_show_the_latest_search_in_a_browser(monkeypatch):
     monkeypatch.delenv("MLFLOW_DISABLE_TELEMETRY")
-    search("e", "earlier", [0])
-    search("e", "latest", [1, 2, 3])
+    search("e", [0])
+    search("e", [1, 2, 3])
     command = [sys.executable, "-c", "from automl_elm.cli import main; main()", "ui", "--port", "0"]
     with chromium() as browser, psutil.Popen(command, stdout=subprocess.PIPE, text=True) as child:
         try:
@@ -56,13 +57,13 @@ def test_the_links_show_the_latest_search_in_a_browser(monkeypatch):
 
 def test_with_a_tracking_server_the_links_lead_there(server, name, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
-    first, second = search(name, "first", [0]), search(name, "second", [1, 2])
+    first, second = search(name, [0]), search(name, [1, 2])
     latest, chosen = ui("--experiment", name).stdout, ui("--run", first).stdout
     assert latest.count(f"  {server}") == 4 and second in latest
     assert first in chosen and "Best trials" not in chosen
 
 
-def test_without_a_store_there_is_nothing_to_show():
+def test_without_a_store_there_is_nothing_to_show(no_store):
     result = ui()
     assert result.exit_code == 2 and "no MLflow store" in result.stderr
 
@@ -76,7 +77,7 @@ def test_without_a_store_there_is_nothing_to_show():
     ],
 )
 def test_a_wrong_option_is_refused(option, value, words):
-    search("churn", "s", [0])
+    search("churn", [0])
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = ui(option, value or taken.getsockname()[1])
     assert result.exit_code == 2 and words in result.stderr

@@ -1,4 +1,4 @@
-"""The subcommands of `models` that judge versions and move the champion."""
+"""The subcommands of `models` that compare versions and move the champion."""
 
 import functools
 import shlex
@@ -16,7 +16,8 @@ from automl_elm.cli.models.options import json_option, version_argument
 from automl_elm.cli.output import notify, number, say, say_json, say_table
 from automl_elm.cli.table_options import FILE, reading_options
 from automl_elm.errors import InputError
-from automl_elm.registry.names import CHALLENGER, CHAMPION, NoSuchVersion, name_and_version
+from automl_elm.registry.names import NoSuchVersion, name_and_version
+from automl_elm.tracking.tags import CHALLENGER, CHAMPION
 
 if TYPE_CHECKING:
     from automl_elm.registry.comparison import Comparison
@@ -26,7 +27,7 @@ _metric = click.option(
     "--metric",
     metavar="NAME",
     shell_complete=completion.metrics,
-    help="[default: that of the first version]",
+    help="[default: that of the oldest version]",
 )
 
 
@@ -55,7 +56,7 @@ def compare(
       automl-elm models compare sales-total last-week.csv
       automl-elm models compare sales-total last-week.csv 1 2 3 --metric mae
     """
-    from automl_elm.registry.loading import fetch, find
+    from automl_elm.registry.loading import find
 
     name, which = name_and_version(name, versions[0] if versions else None, "")
     which = which or _contender(name)
@@ -63,7 +64,7 @@ def compare(
     found = dict.fromkeys(find(name, each.removeprefix("@")) for each in wanted)
     if len(found) < 2:
         raise InputError(f"{' and '.join(wanted)} are the same version of {name}. Name another.")
-    models = {each.version: each.open(fetch(*each)) for each in found}
+    models = {each.version: each.model() for each in found}
     comparison = _comparer(data, metric, reading)(models)
     if as_json:
         say_json({"name": name} | asdict(comparison))
@@ -74,10 +75,13 @@ def compare(
 @click.command()
 @click.argument("name")
 @version_argument
+@click.option("--data", type=FILE, metavar="FILE", help="New rows, on which it must prove better.")
 @click.option(
-    "--data", type=FILE, metavar="FILE", help="Refuse a version that is clearly worse on this."
+    "--margin",
+    type=click.FloatRange(0),
+    help="Also accept a version that is at most this much worse, in the metric's units.",
 )
-@click.option("--force", is_flag=True, help="Promote even if it breaks callers or is worse.")
+@click.option("--force", is_flag=True, help="Promote even if it breaks callers or fails on --data.")
 @_metric
 @reading_options
 @json_option
@@ -85,6 +89,7 @@ def promote(
     name: str,
     version: str | None,
     data: str | None,
+    margin: float | None,
     force: bool,
     metric: str | None,
     as_json: bool,
@@ -95,18 +100,18 @@ def promote(
     \b
     Examples:
       automl-elm models promote sales-total --data last-week.csv
+      automl-elm models promote sales-total --data last-week.csv --margin 0.5
       automl-elm models promote sales-total 3 --force
     """
     from automl_elm.registry import promotion
-    from automl_elm.registry.catalogue import opened_catalogue
 
-    given = [key for key, value in {"metric": metric, **reading}.items() if value is not None]
+    scoring = {"metric": metric, "margin": margin, **reading}
+    given = [key for key, value in scoring.items() if value is not None]
     if given and data is None:
         raise InputError(f"--{given[0].replace('_', '-')} needs rows to score. Add --data FILE.")
     name, which = name_and_version(name, version, CHALLENGER)
     comparer = None if data is None else _comparer(data, metric, reading)
-    with opened_catalogue() as catalogue:
-        _say_change(promotion.promote(catalogue, name, which, comparer, force), as_json)
+    _say_change(promotion.promote(name, which, comparer, margin, force), as_json)
 
 
 @click.command()
@@ -120,13 +125,12 @@ def rollback(name: str, as_json: bool) -> None:
       automl-elm models rollback sales-total
     """
     from automl_elm.registry import promotion
-    from automl_elm.registry.catalogue import opened_catalogue
 
     name, which = name_and_version(name, None, CHAMPION)
     if which != CHAMPION:
-        raise InputError(f"`rollback` takes no version. Use `models promote {name} {which}`.")
-    with opened_catalogue() as catalogue:
-        change = promotion.rollback(catalogue, name)
+        instead = shlex.join(["models", "promote", name, which])
+        raise InputError(f"`rollback` takes no version. Use `{instead}`.")
+    change = promotion.rollback(name)
     _say_change(change, as_json)
     if change.previous and not as_json:
         say(f"To undo this: automl-elm models promote {shlex.quote(name)} {change.previous}")
@@ -182,7 +186,7 @@ def _say_comparison(comparison: Comparison) -> None:
         for each in comparison.versions
     ]
     first, *others = comparison.versions
-    against = f", against version {first.version}" if others else ""
+    against = f", against version {first.version}" if others else ", against a constant guess"
     say(f"On {comparison.n_rows:,} rows{against}:")
     say_table(header, rows)
 

@@ -1,5 +1,6 @@
 """The subcommands of `models` that list, describe, fetch and send versions."""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,8 @@ import click
 from automl_elm.cli.models.options import json_option, version_argument
 from automl_elm.cli.output import notify, number, say, say_json, say_table
 from automl_elm.errors import InputError
-from automl_elm.registry.names import CHAMPION, model_name, name_and_version
+from automl_elm.registry.names import model_name, name_and_version
+from automl_elm.tracking.tags import CHAMPION
 
 
 @click.command("list")
@@ -22,11 +24,10 @@ def list_versions(name: str | None, as_json: bool) -> None:
       automl-elm models list
       automl-elm models list sales-total --json
     """
-    from automl_elm.registry.catalogue import opened_catalogue
+    from automl_elm.registry.loading import ask_registry
 
-    with opened_catalogue() as catalogue:
-        names = [name_and_version(name, None, "")[0]] if name else catalogue.names()
-        versions = [version for known in names for version in catalogue.versions(known)]
+    names = [name_and_version(name, None, "")[0]] if name else ask_registry("names")
+    versions = [version for known in names for version in ask_registry("versions", known)]
     if as_json:
         say_json(versions)
     elif not versions:
@@ -50,11 +51,23 @@ def show(name: str, version: str | None, as_json: bool) -> None:
       automl-elm models show sales-total
       automl-elm models show sales-total challenger
     """
-    from automl_elm.registry.catalogue import opened_catalogue
+    from automl_elm.registry.loading import ask_registry, find
 
     name, which = name_and_version(name, version, CHAMPION)
-    with opened_catalogue() as catalogue:
-        facts = catalogue.details(name, catalogue.number(name, which))
+    found = find(name, which)
+    model = found.model()
+    info = model.info
+    facts = ask_registry("details", name, found.version) | {
+        "bytes": len(model.content),
+        "task": info.task,
+        "target": info.target,
+        "classes": info.classes,
+        "score_interval": info.score_interval,
+        "params": info.params,
+        "schema": {column.name: column.kind for column in info.schema.columns},
+        "n_rows": info.provenance["n_rows"],
+        "stores_rows": info.stores_rows,
+    }
     if as_json:
         say_json(facts)
         return
@@ -95,17 +108,25 @@ def export(name: str, version: str | None, out: Path | None, as_json: bool) -> N
       automl-elm models export sales-total 3 --out model.onnx
     """
     from automl_elm.files import check_output, write_bytes
-    from automl_elm.registry.loading import fetch, find
+    from automl_elm.registry.loading import find
 
     found = find(*name_and_version(name, version, CHAMPION))
-    content = found.open(fetch(*found)).content
+    content = found.model().content
     path = out or Path(f"{model_name(found.name)}-v{found.version}.onnx")
     check_output(path)
     if not out and path.exists() and path.read_bytes() != content:
-        raise InputError(f"{path} exists and is another file. To replace it, pass --out {path}.")
+        option = f"--out {shlex.quote(str(path))}"
+        raise InputError(f"{path} exists and is another file. To replace it, pass {option}.")
     write_bytes(path, content)
     if as_json:
-        say_json(found._asdict() | {"model_path": str(path), "bytes": len(content)})
+        say_json(
+            {
+                "name": found.name,
+                "version": found.version,
+                "model_path": str(path),
+                "bytes": len(content),
+            }
+        )
     else:
         say(f"Wrote {found.name} version {found.version} to {path}.")
 
@@ -113,15 +134,15 @@ def export(name: str, version: str | None, out: Path | None, as_json: bool) -> N
 @click.command()
 @json_option
 def sync(as_json: bool) -> None:
-    """Send the records that were kept while the tracking server was away.
+    """Send what MLflow lacks of the searches in this folder.
 
     \b
     Examples:
       automl-elm models sync
     """
-    from automl_elm.registry import registration as registry
+    from automl_elm.tracking import outbox
 
-    sent, left = registry.sync(notify)
+    sent, left = outbox.sync(notify)
     if left:
         raise InputError("Some records are still unsent. Run this again when the store is back.")
     if as_json:

@@ -3,31 +3,31 @@
 `mlflow.onnx.log_model` would fail on string columns and on our outputs, and needs pandas loaded.
 """
 
+import ast
 import functools
 import hashlib
 import io
 import json
 import platform
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
+from pkgutil import iter_modules
 from typing import Any
 
 import onnx
 import yaml
 
 from automl_elm import __version__
-from automl_elm.registry.names import MODEL_FILE
 from automl_elm.runtime.metadata import METADATA_KEY, ModelInfo
 from automl_elm.tracking import tags
+from automl_elm.tracking.tags import MODEL_FILE
 
-_REQUIREMENTS = ("mlflow", "numpy", "onnxruntime", "pandas", "polars", "psutil", "pyarrow")
-_RUNTIME_SOURCES = (
-    *("__init__.py", "errors.py", "files.py", "metrics.py", "resources.py"),
-    *("runtime/*.py", "table/**/*.py"),
-    *("registry/__init__.py", "registry/pyfunc.py"),
-)
+# All that the carried source imports, and onnx for MLflow's own `onnx` flavor.
+REQUIREMENTS = ("mlflow", "numpy", "onnx", "onnxruntime", "pandas", "polars", "psutil", "pyarrow")
+_ROOT = Path(__file__).parents[2]
+_ENTRY_MODULE = "automl_elm.registry.pyfunc"  # every stored version's loader imports this name
 _LOADER = b'''"""Loads the model with the installed automl-elm, or else with the copy here."""
 
 import sys
@@ -71,19 +71,19 @@ def package(content: bytes, more_tags: Mapping[str, object]) -> dict[str, Any]:
 
 @functools.cache
 def library_versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in (*_REQUIREMENTS, "onnx", "optuna", "scipy")}
+    libraries = {name: version(name) for name in (*REQUIREMENTS, "optuna", "scipy")}
     return {"automl-elm": __version__, "python": platform.python_version()} | libraries
 
 
 @functools.cache
 def runtime_code() -> dict[str, bytes]:
     """What runs a model where automl-elm is not installed."""
-    root, archive = Path(__file__).parent.parent, io.BytesIO()
+    archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as sources:
-        for path in sorted(path for pattern in _RUNTIME_SOURCES for path in root.glob(pattern)):
-            sources.writestr(path.relative_to(root.parent).as_posix(), path.read_bytes())
+        for path in carried_sources():
+            sources.writestr(path.relative_to(_ROOT).as_posix(), path.read_bytes())
     python = platform.python_version()
-    pins = [f"{name}=={library_versions()[name]}" for name in _REQUIREMENTS]
+    pins = [f"{name}=={library_versions()[name]}" for name in REQUIREMENTS]
     virtualenv = {
         "python": python,
         "build_dependencies": ["pip"],
@@ -101,6 +101,32 @@ def runtime_code() -> dict[str, bytes]:
         "python_env.yaml": yaml.safe_dump(virtualenv).encode(),
         "conda.yaml": yaml.safe_dump(conda).encode(),
     }
+
+
+def carried_sources() -> list[Path]:
+    """The module that MLflow loads, and those of ours that it imports, directly or not."""
+    found: set[Path] = set()
+    modules = [_ENTRY_MODULE]
+    while modules:
+        stem = _ROOT.joinpath(*(module := modules.pop()).split("."))
+        for path in stem.with_suffix(".py"), stem / "__init__.py":
+            if module.startswith("automl_elm") and path not in found and path.is_file():
+                found.add(path)
+                modules += [module.rpartition(".")[0], *(names := list(imported_names(path)))]
+                if "pkgutil" in names:  # it finds the modules beside it by their names
+                    parent = ".".join(path.parent.relative_to(_ROOT).parts)
+                    modules += [f"{parent}.{each.name}" for each in iter_modules([path.parent])]
+    return sorted(found)
+
+
+def imported_names(path: Path) -> Iterator[str]:
+    """The modules, and whatever is taken from them, since that may be a module too."""
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            yield node.module
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
 def _manifest(info: ModelInfo, size: int) -> dict[str, Any]:

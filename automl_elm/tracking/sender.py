@@ -1,4 +1,4 @@
-"""A thread that gets queued records into the store, in order, and outlasts its absences."""
+"""A thread that sends a running search's records to MLflow in order, and outlasts its absences."""
 
 import threading
 import time
@@ -7,42 +7,47 @@ from dataclasses import dataclass
 from typing import Any
 
 from automl_elm.errors import InputError, Notify
-from automl_elm.tracking import unsent
-from automl_elm.tracking.helper import new_recorder
-from automl_elm.tracking.location import Store
+from automl_elm.tracking.helper import Helper, borrowed
+from automl_elm.tracking.outbox import BEGIN, PERFORM, Outbox
+from automl_elm.tracking.steps import Step
 
-_OPENING_SECONDS = 1.0
+# Of processor time, as measured. The search ends early enough to leave what is still needed.
+_IMPORT_SECONDS, _OPEN_SECONDS, _CREATE_SECONDS = 1.3, 1.2, 0.9
 _RETRY_SECONDS = 2.0
 _PATIENCE_SECONDS = 1.0  # how long a caller waits for a store that is known to be away
 
 
 @dataclass
-class Task:
-    step: str  # a method of `Recorder`
-    arguments: dict[str, Any]
+class _Task:
+    step: Step
     has_ended: bool = False
     answer: Any = None
 
 
-class Courier:
-    """Starts at once. `search` holds the arguments of `Recorder.open` but the URI."""
+class Sender:
+    """Starts at once, with what earlier searches left. `search` has the arguments of `Recorder`."""
 
-    def __init__(self, store: Store, search: dict[str, Any], notify: Notify) -> None:
-        self._store, self._search, self._notify = store, search, notify
-        self._recorder = new_recorder()
-        self._started = time.monotonic()
-        self._seconds_a_task = 0.005 if store.database else 0.05
+    def __init__(self, outbox: Outbox, search: dict[str, Any], notify: Notify) -> None:
+        self._outbox, self._search, self._notify = outbox, search, notify
+        self._store = outbox.store
+        self._seconds_a_task = 0.015 if self._store.database else 0.05
         self._changed = threading.Condition()  # guards all that follows
-        self._tasks: deque[Task] = deque()
-        self._set_aside: list[Task] = []
+        self._tasks: deque[_Task] = deque()
+        self._set_aside: list[_Task] = []
+        self._opening: tuple[Helper, float] | None = None  # and its processor time when done
         self._run_id = ""
         self._failure: BaseException | None = None
         self._is_away = self._is_awaited = self._is_dismissed = False
-        threading.Thread(target=self._work, name="mlflow", daemon=True).start()
+        self._thread = threading.Thread(target=self._work, name="mlflow", daemon=True)
+        self._thread.start()
 
     def check(self) -> None:
         if self._failure:
             raise self._failure
+
+    @property
+    def has_opened(self) -> bool:
+        return bool(self._run_id)
 
     def run_id(self) -> str:
         with self._changed:
@@ -53,17 +58,21 @@ class Courier:
     def backlog_seconds(self) -> float:
         if self._is_away:
             return _PATIENCE_SECONDS
-        opening = max(0.2, self._started + _OPENING_SECONDS - time.monotonic())
-        return (0.0 if self._run_id else opening) + len(self._tasks) * self._seconds_a_task
+        seconds = 0.2 + len(self._tasks) * self._seconds_a_task  # registering takes the 0.2
+        if self._opening:
+            helper, when_open = self._opening
+            seconds += max(0.3, when_open - helper.cpu_seconds())
+        return seconds
 
-    def send(self, task: Task) -> None:
+    def send(self, step: Step) -> _Task:
         with self._changed:
-            self._tasks.append(task)
+            self._tasks.append(task := _Task(step))
             self._changed.notify_all()
+        return task
 
-    def deliver(self, task: Task, patient: bool = True) -> Any:
+    def deliver(self, step: Step, patient: bool = True) -> Any:
         """Send, and wait for the answer. If the store is away, try once more if `patient`."""
-        self.send(task)
+        task = self.send(step)
         with self._changed:
             while not (task.has_ended or self._failure):
                 if not self._is_away:
@@ -72,16 +81,17 @@ class Courier:
                     break
         return task.answer
 
-    def dismiss(self) -> list[Task]:
-        """End the thread. Returns what the store, once open, has not taken."""
+    def dismiss(self) -> list[Step]:
+        """End the thread. Returns what the store has not taken."""
+        self._set(_is_dismissed=True)
         with self._changed:
-            self._is_dismissed = True
-            self._changed.notify_all()
-            return [*self._set_aside, *self._tasks] if self._run_id else []
+            left = [task.step for task in (*self._set_aside, *self._tasks)]
+        if not left:
+            self._thread.join()
+        return left
 
     def _comes_back(self) -> bool:
-        self._is_awaited = True
-        self._changed.notify_all()
+        self._set(_is_awaited=True)
         self._changed.wait_for(lambda: not self._is_awaited, _PATIENCE_SECONDS)
         return not self._is_away
 
@@ -89,21 +99,30 @@ class Courier:
 
     def _work(self) -> None:
         try:
-            unsent.send(self._store, self._recorder, self._notify)
-            self._set(_run_id=self._open())
-            while task := self._next_task():
-                self._attempt(task)
+            with borrowed() as helper:
+                self._expect_opening(helper)
+                self._outbox.send(helper, self._notify)
+                self._set(_run_id=self._open(helper), _opening=None)
+                while task := self._next_task():
+                    self._attempt(helper, task)
+                if self._tasks:
+                    helper.end()
         except OSError as error:
             self._set(_failure=self._store.unusable(str(error)))
         except BaseException as error:
             self._set(_failure=error)
-        finally:
-            self._recorder.abandon()
 
-    def _open(self) -> str:
-        return self._recorder.perform("open", self._search | {"uri": self._store.uri})
+    def _expect_opening(self, helper: Helper) -> None:
+        seconds = _IMPORT_SECONDS + _OPEN_SECONDS * self._store.is_sql
+        seconds = max(seconds, helper.cpu_seconds())
+        if self._store.database and not self._store.database.exists():
+            seconds += _CREATE_SECONDS
+        self._set(_opening=(helper, seconds))
 
-    def _next_task(self) -> Task | None:
+    def _open(self, helper: Helper) -> str:
+        return helper.call(BEGIN, self._store, self._search, True)[0]
+
+    def _next_task(self) -> _Task | None:
         with self._changed:
             self._changed.wait_for(lambda: self._tasks or self._is_dismissed)
             if self._is_away:
@@ -112,40 +131,40 @@ class Courier:
                 )
             return None if self._is_dismissed else self._tasks[0]
 
-    def _attempt(self, task: Task) -> None:
+    def _attempt(self, helper: Helper, task: _Task) -> None:
         if not self._is_away:
             started = time.monotonic()
-            error = self._perform(task)
+            error = self._perform(helper, task)
             seconds = time.monotonic() - started
             if not error:
-                self._seconds_a_task += (seconds - self._seconds_a_task) / 4
+                self._seconds_a_task += (seconds - self._seconds_a_task) / 8
                 self._end(task)
                 return
             if seconds > _PATIENCE_SECONDS:  # a server that hangs would hold up the caller again
                 self._miss(error)
                 return
         try:
-            self._open()  # learns what arrived before the failure, so nothing is logged twice
+            self._open(helper)  # learns what arrived before the failure: nothing is logged twice
         except (InputError, OSError) as refusal:
             self._miss(refusal)
             return
         self._set(_is_away=False, _is_awaited=False)
-        if error := self._perform(task):  # the store is there, but perhaps not its artifacts
+        if error := self._perform(helper, task):  # the store is there, but perhaps no artifacts
             if not self._set_aside:
                 self._notify(f"MLflow could not take a record: {error}.")
             self._set_aside.append(task)
         self._end(task)
 
-    def _perform(self, task: Task) -> OSError | None:
+    def _perform(self, helper: Helper, task: _Task) -> OSError | None:
         try:
-            task.answer = self._recorder.perform(task.step, task.arguments)
+            task.answer = helper.call(PERFORM, *task.step)
         except InputError as error:
             self._notify(f"MLflow refused a record: {error}.")
         except OSError as error:
             return error
         return None
 
-    def _end(self, task: Task) -> None:
+    def _end(self, task: _Task) -> None:
         with self._changed:
             task.has_ended = True
             self._tasks.popleft()
