@@ -55,7 +55,7 @@ def command(
         )
     if not poll > 0:
         raise InputError("--poll must be a number of seconds.")
-    from automl_elm.registry.loading import fetch, resolve
+    from automl_elm.registry.loading import resolve
     from automl_elm.registry.names import check_prefix, is_address
     from automl_elm.server.access import KEY_VARIABLE, Access
     from automl_elm.server.app import App
@@ -66,7 +66,7 @@ def command(
     access = Access(os.environ.get(KEY_VARIABLE), no_auth)
     with access.listen(host, port) as listener:
         if is_address(model):
-            live: Live = Follower(partial(resolve, model), fetch, poll, notify)
+            live: Live = Follower(partial(resolve, model), poll, notify)
         else:
             check_prefix(model)
             live = Live(Served.of_file(Path(model)))

@@ -1,5 +1,7 @@
 """Request bodies in MLflow's formats, as the graph's inputs."""
 
+import csv
+import io
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,13 +11,15 @@ from typing import Any
 from starlette.exceptions import HTTPException
 
 from automl_elm.errors import InputError
-from automl_elm.runtime.bodies import csv_feeds, csv_lines, transposed
+from automl_elm.table import limits
 from automl_elm.table.records import feeds_from_columns, find_inputs
 from automl_elm.table.rows import Feeds
-from automl_elm.table.schema import Schema, match_names
+from automl_elm.table.schema import Schema, distinct_names, match_names
 
 type Body = bytes | bytearray
 type Columns = Mapping[str, Sequence[Any]]
+
+csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL))
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ class BodyReader:
             raise InputError(f"Field '{field}.columns' must be a list of column names.")
         rows = table.get("data")
         self._check_rows(rows, f"{field}.data", list, "a list of values")
-        return transposed(names, rows, f"Field '{field}.data'")
+        return _transposed(names, rows, f"Field '{field}.data'")
 
     def _inputs(self, table: Any, field: str) -> Columns:
         if not isinstance(table, dict):
@@ -76,12 +80,21 @@ class BodyReader:
 
     def _read_csv(self, body: Body) -> Feeds:
         try:
-            text = body.decode()
+            text = io.StringIO(body.decode().removeprefix("\ufeff"), newline="")
+            reader = csv.reader(text, skipinitialspace=True, strict=True)
+            lines = list(islice(filter(None, reader), self.max_rows + 2))
         except UnicodeDecodeError as error:
             raise InputError(f"The body is not UTF-8 at byte {error.start + 1}.") from error
-        lines = list(islice(csv_lines(text), self.max_rows + 2))
+        except csv.Error as error:
+            raise InputError(f"Line {reader.line_num} of the body is not CSV: {error}.") from error
+        if not lines:
+            raise InputError("The body is empty. Send a header and rows.")
         self._check_count(len(lines) - 1, "The body")
-        return csv_feeds(self.schema, lines)
+        columns = _transposed(lines[0], lines[1:], "The body")
+        names = find_inputs(self.schema, columns, "The header")
+        for name in (names[column.name] for column in self.schema.columns if column.is_number):
+            columns[name] = list(map(_plain_number, columns[name]))
+        return feeds_from_columns(self.schema, columns)
 
     def _check_rows(self, rows: Any, field: str, kind: type, described: str) -> None:
         if not isinstance(rows, list):
@@ -98,6 +111,23 @@ class BodyReader:
                 f"{place} has more than {self.max_rows:,} rows. "
                 "Send fewer at a time, or start the server with a higher --max-rows.",
             )
+
+
+def _transposed(names: list[Any], rows: list[Any], place: str) -> dict[str, Sequence[Any]]:
+    limits.check_columns(place, len(names))
+    for number, row in enumerate(rows, 1):
+        if len(row) != len(names):
+            raise InputError(f"{place}, row {number}: {len(row)} values for {len(names)} columns.")
+    cells = zip(*rows, strict=True) if rows else [()] * len(names)
+    return dict(zip(distinct_names(names), cells, strict=True))
+
+
+def _plain_number(text: str) -> float | str | None:
+    """MLflow's CSV is that of pandas: 1.234 is a fraction, whatever the training file meant."""
+    try:
+        return text if "_" in text else float(text)
+    except ValueError:
+        return text or None
 
 
 _LAYOUTS = {

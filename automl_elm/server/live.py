@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from automl_elm.errors import InputError, Notify
+from automl_elm.registry.loading import Version
 from automl_elm.runtime.model import Model
 from automl_elm.table.records import feeds_from_columns
 
@@ -58,19 +59,13 @@ class Live:
 
 
 class Follower(Live):
-    """`resolve` gives the name and version that an alias points at; `fetch` gives their file."""
+    """The version that `resolve` gives, such as the one that an alias points at."""
 
-    def __init__(
-        self,
-        resolve: Callable[[], tuple[str, int]],
-        fetch: Callable[[str, int], bytes],
-        poll_seconds: float,
-        notify: Notify,
-    ) -> None:
-        self._resolve, self._fetch, self._notify = resolve, fetch, notify
-        self._poll_seconds = poll_seconds
-        self._failed: tuple[int, float, str] | None = None  # version, when, why
-        super().__init__(self._load(*resolve()))
+    def __init__(self, resolve: Callable[[], Version], poll_seconds: float, notify: Notify) -> None:
+        self._resolve, self._poll_seconds, self._notify = resolve, poll_seconds, notify
+        self._failed: tuple[Version, float, str] | None = None  # which, when and why
+        self._version = resolve()
+        super().__init__(self._load(self._version))
 
     def follow(self, stop: threading.Event) -> None:
         while not stop.wait(self._poll_seconds):
@@ -78,9 +73,8 @@ class Follower(Live):
 
     def poll(self) -> None:
         try:
-            name, version = self._resolve()
-            if str(version) != self.current.version:
-                self.current = self._load(name, version)
+            if (version := self._resolve()) != self._version:
+                self.current, self._version = self._load(version), version
                 self._notify(f"Now serving {self.current}.")
             elif self.problem:
                 self._notify(f"In step with the registry again, at {self.current}.")
@@ -91,15 +85,15 @@ class Follower(Live):
                 self._notify(f"Still serving {self.current}. {error}")
             self.problem = str(error) or repr(error)
 
-    def _load(self, name: str, version: int) -> Served:
+    def _load(self, version: Version) -> Served:
         if self._failed:
             failed, when, why = self._failed
             if failed == version and time.monotonic() < when + _RETRY_SECONDS:
                 raise InputError(why)
-        content = self._fetch(name, version)
+        content = version.content()
         try:
-            return Served(Model(content, threads=1), name, str(version))
+            return Served(Model(content, threads=1), version.name, str(version.version))
         except InputError as error:
-            why = f"Version {version} of {name} does not load: {error}"
+            why = f"Version {version.version} of {version.name} does not load: {error}"
             self._failed = version, time.monotonic(), why
             raise InputError(why) from error

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -14,8 +15,7 @@ import onnx
 import pandas as pd
 import pytest
 
-from automl_elm.errors import InputError
-from automl_elm.registry.loading import fetch, resolve
+from automl_elm.registry.loading import Version, resolve
 from automl_elm.registry.registration import register
 from automl_elm.runtime.model import Model
 from automl_elm.server.live import Follower
@@ -25,9 +25,9 @@ from tests.support import small_model
 
 CHAMPION = "models:/penguins@champion"
 # What serving/requirements.txt leaves out of the container.
-WITHOUT_HEAVY_LIBRARIES = """import sys
+AS_IN_THE_CONTAINER = """import sys
 sys.modules.update(dict.fromkeys(
-    "mlflow onnx scipy sklearn optuna pandas polars pyarrow psutil rich pydantic jinja2".split()
+    "onnx scipy sklearn optuna pandas polars pyarrow psutil rich pydantic jinja2".split()
 ))"""
 
 
@@ -59,7 +59,7 @@ def test_the_command_follows_the_alias_and_drops_no_request(versions):
             seen.append(reply["model_version"])
 
     with (
-        command(CHAMPION, "--poll", "0.05", prelude=WITHOUT_HEAVY_LIBRARIES) as (child, server),
+        command(CHAMPION, "--poll", "0.05", prelude=AS_IN_THE_CONTAINER) as (child, server),
         ThreadPoolExecutor(2) as pool,
     ):
         callers = [pool.submit(call, server) for _ in range(2)]
@@ -80,7 +80,7 @@ def test_the_command_follows_the_alias_and_drops_no_request(versions):
 
 def test_an_unreachable_registry_leaves_the_model_in_place(versions):
     notices = []
-    follower = Follower(partial(resolve, CHAMPION), fetch, 1, notices.append)
+    follower = Follower(partial(resolve, CHAMPION), 1, notices.append)
     point_champion_at("2")
     with running(follower) as server:
         Path("mlflow.db").rename("away.db")
@@ -96,12 +96,23 @@ def test_an_unreachable_registry_leaves_the_model_in_place(versions):
         assert not server.get("/health").json()["stale"]
 
 
-def test_without_mlflow_a_model_that_cannot_be_fetched_gets_a_message(versions, monkeypatch):
-    monkeypatch.setitem(sys.modules, "mlflow", None)
-    for file in Path("mlruns").rglob("model.onnx"):
-        file.unlink()
-    with pytest.raises(InputError, match=r"version 1 is not in mlruns/.*mlflow-skinny"):
-        fetch("penguins", 1)
+def test_a_model_that_is_deleted_and_created_again_is_followed(versions):
+    follower = Follower(partial(resolve, CHAMPION), 1, [].append)
+    mlflow.MlflowClient(Store.current().uri).delete_registered_model("penguins")
+    follower.poll()
+    assert follower.problem and follower.current.model.content == versions["1"]
+    register(versions["2"], "penguins")
+    point_champion_at("1")
+    follower.poll()
+    assert (follower.current.version, follower.problem) == ("1", None)
+    assert follower.current.model.content == versions["2"]
+
+
+def test_without_mlflow_the_registry_gets_a_message():
+    program = "import sys; sys.modules['mlflow'] = None\nfrom automl_elm.cli import main; main()"
+    line = [sys.executable, "-c", program, "serve", CHAMPION, "--port", "0"]
+    done = subprocess.run(line, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 2 and "pip install mlflow-skinny" in done.stderr
 
 
 def with_nan_weights(content):
@@ -116,11 +127,12 @@ def with_nan_weights(content):
 def test_a_version_that_fails_leaves_the_model_in_place(content, damage, monkeypatch):
     files, alias, fetched, notices = {1: content, 2: damage(content)}, [1], [], []
 
-    def fetch_file(name, version):
-        fetched.append(version)
-        return files[version]
+    class Stored(Version):
+        def content(self):
+            fetched.append(self.version)
+            return files[self.version]
 
-    follower = Follower(lambda: ("penguins", alias[0]), fetch_file, 1, notices.append)
+    follower = Follower(lambda: Stored("penguins", alias[0], 0), 1, notices.append)
     alias[0] = 2
     follower.poll()
     follower.poll()
