@@ -68,7 +68,7 @@ def _without_loss(values: np.ndarray) -> np.ndarray | None:
     if values.dtype.name not in _SMALLER or values.size < 256:
         return None
     with np.errstate(over="ignore"):
-        smaller = values.astype(_SMALLER[values.dtype.name])
+        smaller: np.ndarray = values.astype(_SMALLER[values.dtype.name])
     return smaller if np.array_equal(smaller, values) else None
 
 

@@ -74,7 +74,7 @@ def confusion_counts(answers: Answers, classes: Sequence[str]) -> tuple[list[str
         kept = np.argsort(-sizes, kind="stable")[: _MOST_CLASSES - 1]
         places[:] = len(kept)
         places[kept] = range(len(kept))
-        names = [classes[k] for k in kept] + [f"({len(classes) - len(kept)} more)"]
+        names = [classes[k] for k in kept.tolist()] + [f"({len(classes) - len(kept)} more)"]
     cells = places[answers.truth] * len(names) + places[answers.predicted]
     return names, np.bincount(cells, minlength=len(names) ** 2).reshape(len(names), -1)
 
@@ -108,7 +108,7 @@ def _groups(by: np.ndarray) -> list[np.ndarray]:
 def _tenths(probabilities: np.ndarray) -> list[np.ndarray]:
     """Rows by tenths of probability. A tenth with few rows joins the next."""
     order, cuts = np.argsort(probabilities), [0]
-    for cut in np.searchsorted(probabilities[order], np.arange(1, 10) / 10):
+    for cut in np.searchsorted(probabilities[order], np.arange(1, 10) / 10).tolist():
         if min(cut - cuts[-1], len(order) - cut) >= _SMALLEST_GROUP:
             cuts.append(cut)
     return np.split(order, cuts[1:]) if len(order) >= _SMALLEST_GROUP else []

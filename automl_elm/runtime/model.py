@@ -31,7 +31,9 @@ _ONNX_START = b"\x08"  # the field of the IR version
 def _log(notice: str) -> None:
     import logging
 
-    logging.getLogger("automl_elm").warning(notice)
+    from automl_elm.files import printable
+
+    logging.getLogger("automl_elm").warning(printable(notice))
 
 
 def with_reading(reading: Mapping[str, Any], options: TableOptions = _NO_OPTIONS) -> TableOptions:

@@ -35,7 +35,8 @@ class Session(onnxruntime.InferenceSession):
             return super().run(output_names, input_feed, run_options)
         columns = [input_feed[name] for name in self._input_names]
         n_rows = len(columns[0])
-        buffer, binding = self._spare.pop(n_rows, None) or self._bind(n_rows)
+        spare = self._spare.pop(n_rows, None)
+        buffer, binding = spare or self._bind(n_rows)
         buffer[:] = columns
         binding.clear_binding_outputs()
         for name in output_names or [output.name for output in self.get_outputs()]:
