@@ -13,9 +13,10 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager, suppress
 from importlib.util import find_spec
+from pathlib import Path
 from typing import IO, Any
 
 from automl_elm.errors import InputError
@@ -53,8 +54,9 @@ class Helper:
             self.end()
             self._process = _start()
         assert self._process.stdin and self._process.stdout
+        request = function, arguments, Path.cwd(), dict(os.environ)
         try:
-            _send(self._process.stdin, (function, arguments, os.getcwd(), dict(os.environ)))  # noqa: PTH109
+            _send(self._process.stdin, request)
             answer = pickle.load(self._process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError) as error:
             self.end()
@@ -74,7 +76,8 @@ class Helper:
         """The process marks a run that is still open as killed."""
         assert self._process.stdin
         with suppress(OSError), self._process:  # waits for its end
-            self._process.stdin.close()
+            if not self._process.stdin.closed:
+                _send(self._process.stdin, None)  # a forked child may hold the pipe open
 
 
 _idle: dict[Helper, threading.Timer | None] = {}
@@ -144,7 +147,7 @@ def _send(pipe: IO[bytes], message: object) -> None:
 
 # The rest runs in the process.
 
-at_exit: list[Any] = []
+at_exit: list[Callable[[], None]] = []
 """What must be done if the caller goes away. With nothing here, the process ends at once."""
 
 
@@ -157,8 +160,8 @@ def serve() -> None:
 
     def listen() -> None:
         with suppress(EOFError, pickle.UnpicklingError):
-            while True:
-                requests.put(pickle.load(sys.stdin.buffer))
+            while request := pickle.load(sys.stdin.buffer):
+                requests.put(request)
         if not at_exit:
             os._exit(0)  # touch nothing that a resumed search may be about to open
         requests.put(None)
@@ -186,7 +189,7 @@ def _import_mlflow() -> None:
     gc.enable()
 
 
-def _answer(function: str, arguments: tuple[Any, ...], folder: str, env: dict[str, str]) -> Any:
+def _answer(function: str, arguments: tuple[Any, ...], folder: Path, env: dict[str, str]) -> Any:
     if os.environ != (wanted := _DEFAULTS | env):
         os.environ.clear()
         os.environ.update(wanted)

@@ -7,6 +7,7 @@ and the run's end. Whoever works on a search's log or entries holds its lock.
 
 import base64
 import json
+import secrets
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
@@ -24,13 +25,15 @@ from automl_elm.tracking.trial_log import TrialLog, logs_in
 
 FORMAT_VERSION = 1
 BEGIN, PERFORM = "automl_elm.tracking.recorder:begin", "automl_elm.tracking.recorder:perform"
+_HAS_SEARCH = "automl_elm.tracking.recorder:has_search"
 _STEPS = {"log_trial", "log_files", "register", "close"}
 
 
 @dataclass(frozen=True)
 class Entry:
     path: Path
-    store: str  # its identity: the URI may have a password
+    store: str | None  # its identity, since the URI may have a password; None if not known
+    registry: str | None
     search: dict[str, Any]  # the arguments of `Recorder`
     steps: tuple[Step, ...] = ()
     log: str | None = None  # a file in `searches/`
@@ -43,10 +46,16 @@ class Entry:
         steps = tuple((step, arguments) for step, arguments in kept["steps"])
         if unknown := {step for step, _ in steps} - _STEPS:
             raise InputError(f"{unknown.pop()!r} is not a kind of record")
-        return cls(path, kept["store"], kept["search"], steps, kept.get("log"))
+        return cls(
+            path, kept["store"], kept.get("registry"), kept["search"], steps, kept.get("log")
+        )
+
+    def is_for(self, store: Store) -> bool:
+        is_here = self.store in (None, store.identity)
+        return is_here and self.registry in (None, store.registry.identity)
 
     def write(self) -> None:
-        kept = {"store": self.store, "search": self.search, "steps": self.steps, "log": self.log}
+        kept = {key: value for key, value in vars(self).items() if key != "path"}
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(self.path) as stream:
             text = json.dumps({"format_version": FORMAT_VERSION} | kept, default=_encode)
@@ -70,9 +79,12 @@ class Outbox:
     def lock(self, search_id: str) -> AbstractContextManager[bool]:
         return lock(self.folder / "locks", search_id)
 
-    def add(self, search: dict[str, Any], log: TrialLog | None) -> Entry:
-        path = self.folder / "unsent" / f"{time.time_ns()}.json"
-        entry = Entry(path, self.store.identity, search, log=log.path.name if log else None)
+    def add(self, search: dict[str, Any], log: TrialLog | None, knows_store: bool = True) -> Entry:
+        path = self.folder / "unsent" / f"{time.time_ns()}-{secrets.token_hex(4)}.json"
+        stores = (
+            (self.store.identity, self.store.registry.identity) if knows_store else (None, None)
+        )
+        entry = Entry(path, *stores, search, log=log.path.name if log else None)
         entry.write()
         return entry
 
@@ -83,9 +95,9 @@ class Outbox:
                 yield Entry.read(path)
 
     def adopt(self, name: str | None = None) -> None:
-        """Enter the logs of the first release, which did not note whether MLflow had them."""
+        """Enter the logs of the first release, which noted neither their store nor what it had."""
         for log in self._unlocked(logs_in(self.logs, name)):
-            if "store" not in log.header:
+            if "has_entry" not in log.header:
                 search = {
                     "search_id": log.search_id,
                     "experiment": log.header["same"]["experiment"],
@@ -94,23 +106,34 @@ class Outbox:
                     "run_tags": {},
                     "started": now(),
                 }
-                self.add(search, log)
-                adopted = replace(log, header=log.header | {"store": self.store.identity})
-                adopted.rewrite(log.trials())
+                self.add(search, log, knows_store=False)
+                replace(log, header=log.header | {"has_entry": True}).rewrite(log.trials())
 
     def discard_old_logs(self, name: str) -> None:
         """Keep a model's latest log for --resume, and those that MLflow still needs."""
         for log in self._unlocked(logs_in(self.logs, name)[:-1]):
-            if "store" in log.header and all(e.log != log.path.name for e in self.entries()):
+            if "has_entry" in log.header and all(e.log != log.path.name for e in self.entries()):
                 log.path.unlink()
 
-    def send(self, helper: Helper, notify: Notify) -> tuple[int, int]:
-        """Fill in the searches that have ended. Counts those sent and those left."""
+    def send(self, helper: Helper, notify: Notify, is_asked: bool = False) -> tuple[int, int]:
+        """Fill in the searches that have ended. Counts those sent and those left.
+
+        Unless the user asks, a log of unknown origin goes only to a store that has its run.
+        """
         sent = left = 0
         for path in self._paths():
             try:
                 entry = Entry.read(path)
-                if entry.store != self.store.identity:
+                if not entry.is_for(self.store):
+                    if is_asked:
+                        stores = " and ".join(
+                            dict.fromkeys(filter(None, (entry.store, entry.registry)))
+                        )
+                        notify(f"The records in {path} wait for another store: {stores}.")
+                    continue
+                if not (
+                    entry.store or is_asked or helper.call(_HAS_SEARCH, self.store, entry.search)
+                ):
                     continue
                 with self.lock(entry.search["search_id"]) as is_free:
                     if not is_free or not path.exists():
@@ -121,7 +144,10 @@ class Outbox:
             except (ValueError, KeyError, TypeError, OSError) as error:
                 if path.exists():
                     left += 1
-                    notify(f"The records in {path} are still unsent: {str(error).rstrip('.')}.")
+                    notify(
+                        f"The records in {path} are still unsent: {str(error).rstrip('.')}. "
+                        "To give them up, delete that file."
+                    )
         return sent, left
 
     def _replay(self, entry: Entry, helper: Helper, notify: Notify) -> bool:
@@ -169,7 +195,7 @@ def sync(notify: Notify) -> tuple[int, int]:
     except OSError as error:
         raise InputError(f"Cannot write in {outbox.folder}: {error.strerror}.") from error
     with borrowed() as helper:
-        return outbox.send(helper, notify)
+        return outbox.send(helper, notify, is_asked=True)
 
 
 def _encode(content: bytes) -> dict[str, str]:

@@ -45,6 +45,12 @@ def begin(store: Store, search: dict[str, Any], is_live: bool) -> tuple[str, set
     return recorder.run_id, recorder.logged
 
 
+def has_search(store: Store, search: dict[str, Any]) -> bool:
+    client, query = open_client(store, True), f"tags.`{tags.SEARCH}` = '{search['search_id']}'"
+    experiment = client.get_experiment_by_name(search["experiment"])
+    return bool(experiment and client.search_runs([experiment.experiment_id], query))
+
+
 def perform(step: str, arguments: Mapping[str, Any]) -> Any:
     if not _current:
         raise ConnectionError("the process that runs MLflow's client has died")

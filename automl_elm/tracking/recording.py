@@ -143,5 +143,5 @@ class Recording:
         search_id = secrets.token_hex(12)
         locks.enter_context(outbox.lock(search_id))
         header = {"search_id": search_id, "name": self._name, "plan_seconds": self.plan_seconds}
-        header |= {"same": self._same, "store": outbox.store.identity}
+        header |= {"same": self._same, "has_entry": True}  # see `Outbox.adopt`
         return TrialLog.create(outbox.logs, header)

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from automl_elm.errors import InputError, Notify
 from automl_elm.tracking import tags
@@ -14,7 +13,7 @@ from automl_elm.tracking.location import Store, active_run
 from automl_elm.tracking.outbox import Outbox
 from automl_elm.tracking.packaging import package, runtime_code
 from automl_elm.tracking.sender import Sender
-from automl_elm.tracking.steps import finite, now
+from automl_elm.tracking.steps import Step, finite, now
 from automl_elm.tracking.trial_log import TrialLog
 
 
@@ -44,7 +43,7 @@ class ParentRun:
         self._earlier = [
             entry
             for entry in outbox.entries()
-            if (entry.store, entry.search["search_id"]) == (outbox.store.identity, search_id)
+            if entry.is_for(outbox.store) and entry.search["search_id"] == search_id
         ]
         self._entry = outbox.add(search, log)
         self.sender = Sender(outbox, search, notify)
@@ -87,7 +86,7 @@ class ParentRun:
         if error is None:
             self.sender.check()
 
-    def _settle(self, left: list[Any], close: Any) -> None:
+    def _settle(self, left: list[Step], close: Step) -> None:
         """Leave in the outbox what the store has not taken."""
         if not self.sender.has_opened:
             if not (self._log and self._log.trials()):

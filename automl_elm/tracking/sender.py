@@ -13,6 +13,7 @@ from automl_elm.tracking.steps import Step
 
 # Of processor time, as measured. The search ends early enough to leave what is still needed.
 _IMPORT_SECONDS, _OPEN_SECONDS, _CREATE_SECONDS = 1.3, 1.2, 0.9
+_MOST_OPENING_SECONDS = 1.5  # the rest passes while the search runs
 _RETRY_SECONDS = 2.0
 _PATIENCE_SECONDS = 1.0  # how long a caller waits for a store that is known to be away
 
@@ -61,7 +62,7 @@ class Sender:
         seconds = 0.2 + len(self._tasks) * self._seconds_a_task  # registering takes the 0.2
         if self._opening:
             helper, when_open = self._opening
-            seconds += max(0.3, when_open - helper.cpu_seconds())
+            seconds += min(max(0.3, when_open - helper.cpu_seconds()), _MOST_OPENING_SECONDS)
         return seconds
 
     def send(self, step: Step) -> _Task:

@@ -173,7 +173,8 @@ def test_an_unsent_log_is_not_replaced_and_goes_to_no_other_store(cable, name, c
         for _ in range(2):
             with recording(name):
                 pass
-        assert models("sync").exit_code == 0 and client().search_registered_models() == []
+        assert "wait for another store" in models("sync").stderr
+        assert client().search_registered_models() == []
     assert len(list(trial_log_folder().iterdir())) == 2
     cable.plugged = True
     assert models("sync").exit_code == 0 and states(cut_off) == ["FINISHED"] * 2
@@ -190,6 +191,15 @@ def test_sync_sends_the_logs_and_records_of_the_first_release(no_store):
         runs = client().search_runs([client().get_experiment_by_name(experiment).experiment_id])
         assert len(runs) == n_runs and "RUNNING" not in {run.info.status for run in runs}
     assert {path: TrialLog.open(path).trials() for path in logs} == logs
+
+
+def test_a_log_of_the_first_release_is_kept_but_not_sent_to_a_strange_store_unasked():
+    shutil.copytree(FIRST_FORMATS / "searches", trial_log_folder())
+    for _ in range(2):
+        with recording("classes"):
+            pass
+    assert client().get_experiment_by_name("automl-elm") is None
+    assert json.loads(models("sync", "--json").stdout) == {"searches": 2}
 
 
 def test_records_in_a_newer_format_are_left_alone(cable, cut_off):
