@@ -8,7 +8,6 @@ It adds to the recorded kills until there are KILLS (50); delete the results to 
 import contextlib
 import json
 import random
-import shutil
 import sqlite3
 import subprocess
 import sys
@@ -18,7 +17,7 @@ from pathlib import Path
 
 import psutil
 
-from automl_elm.search.log import TrialLog
+from automl_elm.tracking.trial_log import TrialLog
 from benchmarks.measure import RESULTS, ROOT
 from tests.tuning.searches import checked_runs, graph_of, versions_of
 
@@ -28,10 +27,8 @@ COMMAND += [f"--trials={N_TRIALS}", "--seed=1", "--jobs=2"]
 
 
 def logged_trials():
-    """From a copy, so that looking repairs nothing."""
     for path in Path().rglob("searches/*.log"):
-        with contextlib.closing(TrialLog.reopen(Path(shutil.copy(path, "copy")))) as log:
-            return [(trial.number, trial.started_at) for trial in log.trials]
+        return TrialLog.open(path).trials()
     return []
 
 

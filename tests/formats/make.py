@@ -7,13 +7,14 @@ import shutil
 import sys
 import tempfile
 from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
 
 from automl_elm import tune
-from automl_elm.search.record import TrialRecord
-from automl_elm.tracking import unsent
 from automl_elm.tracking.location import Store, trial_log_folder
+from automl_elm.tracking.outbox import Outbox
 from automl_elm.tracking.steps import trial_step
+from tests.tracking.stores import trial
 from tests.tuning.searches import table
 
 SPACE = """\
@@ -43,13 +44,13 @@ def search(name, **options):
 def keep_unsent_records():
     """As a search leaves them when its store is away."""
     run = {"search_id": "kept", "experiment": "kept", "run_name": "kept", "started": 0}
-    trial = TrialRecord(0, "small", "finished", 0.0, {"L": 8}, {"loss": 0.5, "fit_seconds": 1.0})
     steps = [
-        ("log_trial", trial_step(trial)),
+        trial_step(trial(0)[0]),
         ("log_files", {"files": {"report.html": b"<p>kept</p>"}}),
         ("close", {"status": "FINISHED", "ended": 1000}),
     ]
-    unsent.keep(Store.current(), run | {"params": {}, "run_tags": {}}, steps)
+    entry = Outbox.current().add(run | {"params": {}, "run_tags": {}}, log=None)
+    replace(entry, steps=steps).write()
 
 
 def main(folder):

@@ -5,7 +5,6 @@ import pickle
 import shutil
 import struct
 import zlib
-from contextlib import closing
 from pathlib import Path
 
 import onnx
@@ -15,9 +14,9 @@ from polars.testing import assert_frame_equal
 
 import automl_elm
 from automl_elm import InputError
-from automl_elm.search.log import TrialLog
 from automl_elm.search.space.loading import load_space
 from automl_elm.tracking.location import Store, trial_log_folder
+from automl_elm.tracking.trial_log import TrialLog
 from automl_elm.updating.state import detach_state
 from tests.formats.make import SEARCHES, search
 from tests.tuning.searches import Watcher, client, table
@@ -88,8 +87,8 @@ def test_kept_records_are_sent():
 
 def test_a_trial_log_opens_and_is_refused_once_its_space_has_changed():
     for path in trial_log_folder().iterdir():
-        with closing(TrialLog.reopen(path)) as log:
-            assert [trial.outcome.state for trial in log.trials] == ["finished"] * 2
+        trials = TrialLog.open(path).trials()
+        assert [fields["outcome"]["state"] for fields, _ in trials] == ["finished"] * 2
     with pytest.raises(InputError, match=r"These changed: the search space\."):
         search("classes", trials=3, resume=True, space="elm")
 
@@ -100,7 +99,7 @@ def test_newer_formats_ask_for_an_upgrade():
     newer = with_metadata(lambda text: json.dumps(json.loads(text) | {"format_version": 99}))
     for load in (
         lambda: load_space("space.yaml"),
-        lambda: TrialLog.reopen(Path("new.log")),
+        lambda: TrialLog.open(Path("new.log")),
         lambda: automl_elm.load(newer),
     ):
         with pytest.raises(InputError, match=r"99.*Upgrade automl-elm"):
@@ -120,7 +119,7 @@ def test_loading_runs_no_code_from_a_file():
         tensor.raw_data = trap
     for load in (
         lambda: load_space("space.yaml"),
-        lambda: TrialLog.reopen(Path("trap.log")),
+        lambda: TrialLog.open(Path("trap.log")),
         lambda: automl_elm.load(with_metadata(lambda _: trap.decode())),
         lambda: detach_state(model, "classes.onnx"),
     ):

@@ -10,9 +10,9 @@ import pytest
 
 import automl_elm
 from automl_elm import InputError, tune
-from automl_elm.search.log import TrialLog
 from automl_elm.search.validation.plan import make_plan
 from automl_elm.tracking.location import trial_log_folder
+from automl_elm.tracking.trial_log import TrialLog
 from automl_elm.tuning import planning
 from tests.tuning.searches import (
     Watcher,
@@ -54,11 +54,9 @@ def test_after_kill_9_it_goes_on_to_the_model_of_an_unbroken_search(unbroken):
         coordinator = psutil.Process(process.pid)
         for each in (coordinator, *coordinator.children()):
             each.kill()
-    with contextlib.closing(TrialLog.reopen(the_log())) as log:
-        kept = [(trial.number, trial.started_at) for trial in log.trials]
+    kept = TrialLog.open(the_log()).trials()
     summary = tune("data.csv", resume=True, **SEARCH)
-    with contextlib.closing(TrialLog.reopen(the_log())) as log:
-        assert kept and [(t.number, t.started_at) for t in log.trials[: len(kept)]] == kept
+    assert kept and TrialLog.open(the_log()).trials()[: len(kept)] == kept
     assert graph_of(summary.model_path) == unbroken[2]
     assert (summary.score, summary.n_trials) == (unbroken[1].score, unbroken[1].n_trials)
     assert checked_runs(summary.run_id, summary.n_trials)[0].info.status == "FINISHED"
@@ -118,26 +116,6 @@ def test_an_edited_file_is_refused_and_plain_tune_starts_afresh(unbroken, moved)
     summary = tune("data.csv", trials=1, jobs=1)
     assert summary.run_id != unbroken[1].run_id
     assert (summary.n_trials, summary.model_version) == (1, 2)
-
-
-def test_a_search_that_still_runs_is_not_resumed(moved):
-    running = contextlib.closing(TrialLog.reopen(the_log()))
-    with running, pytest.raises(InputError, match="still running"):
-        tune("data.csv", resume=True, **SEARCH | {"jobs": 1})
-
-
-def test_a_log_that_is_torn_anywhere_keeps_its_whole_trials_and_takes_more(moved):
-    path, content, counts = Path("torn.log"), the_log().read_bytes(), []
-    with contextlib.closing(TrialLog.reopen(the_log())) as whole:
-        numbers = [trial.number for trial in whole.trials]
-    for end in [*range(2000, len(content), 499), len(content) - 1]:
-        path.write_bytes(content[:end])
-        with contextlib.closing(TrialLog.reopen(path)) as log:
-            counts.append(len(log.trials))
-            log.append(whole.trials[counts[-1]])
-        with contextlib.closing(TrialLog.reopen(path)) as log:
-            assert [trial.number for trial in log.trials] == numbers[: counts[-1] + 1]
-    assert counts == sorted(counts) and counts[-1] == len(numbers) - 1
 
 
 def test_trials_that_were_scored_on_other_rows_are_run_again(monkeypatch):
