@@ -19,7 +19,8 @@ from automl_elm.elm.solvers.ridge import solve_ridge
 # A row's weight, from its residual in scales. Both keep 95% efficiency under Gaussian noise.
 ROBUST_LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "huber": lambda sizes: 1.345 / np.maximum(sizes, 1.345),
-    "bisquare": lambda sizes: np.square(1 - np.square(np.minimum(sizes / 4.685, 1))),
+    # Nested ufuncs would take mypy minutes.
+    "bisquare": lambda sizes: (1 - (sizes / 4.685).clip(max=1) ** 2) ** 2,
 }
 # Well separated classes have tiny residuals. At a smaller scale than this, the bisquare would
 # drop the rows near the boundary, and not only those on the wrong side of it.
