@@ -2,18 +2,22 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from automl_elm.elm.recipe import Recipe
 from automl_elm.encode.codes import Codes
 from automl_elm.onnx import Value
+
+if TYPE_CHECKING:  # their modules are built on this one
+    from automl_elm.elm.cost import Cost, Shape
+    from automl_elm.elm.layers.maps import Layer
+    from automl_elm.elm.recipe import Recipe
 
 BLOCK_ROWS = 2048  # a block of hidden outputs this tall stays in the processor's cache
 
 Point = dict[str, int | float]
-"""A place on a sweep, as the recipe fields that lead to it."""
+"""A place on a sweep, as the parameters that lead to it."""
 
 
 @dataclass(frozen=True)
@@ -60,11 +64,40 @@ class Predictor(Protocol):
     def emit(self, x: Value) -> Value: ...
 
 
+class Transform(Protocol):
+    """A fitted change of the inputs, in its two forms."""
+
+    def __call__(self, x: np.ndarray) -> np.ndarray: ...
+
+    def emit(self, x: Value) -> Value: ...
+
+
+class FeatureStep(Protocol):
+    """The parameters of a change of the inputs, which is learned inside each fold."""
+
+    @property
+    def is_used(self) -> bool: ...
+
+    def fit(self, job: Job) -> tuple[Transform, Job] | None:
+        """With the job on the changed inputs. None if these rows leave nothing to change."""
+
+    def cost(self, shape: Shape) -> tuple[Cost, Shape]: ...
+
+
+class Sums(Protocol):
+    """All that a least-squares solver needs of its rows, so that more can be added later."""
+
+    def plus(self, rows: Rows) -> Sums: ...
+
+    def model(self) -> Predictor: ...
+
+
 @dataclass(frozen=True)
 class Step:
     point: Point
     scores: np.ndarray  # (held-out rows, K)
     build: Callable[[], Predictor]  # still valid after the path has moved on
+    sums: Callable[[], Sums] | None = None
 
     @classmethod
     def of(cls, point: Point, model: Predictor, job: Job) -> Step:
@@ -72,20 +105,38 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Job:
-    recipe: Recipe
+class Job[Params = Any]:
+    recipe: Recipe[Params]
     rows: Rows
     held_out: np.ndarray  # (m, d) inputs to score at each step; their labels never come here
-    sweep: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # ascending values by field
+    sweep: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # ascending values by name
     check: Callable[[], None] = lambda: None  # called between blocks; raises when time is up
     cache: dict[Any, Any] = field(default_factory=dict)  # shared by jobs on the same rows
     iterated: Callable[[int, bool], None] = lambda n_rounds, has_converged: None  # after a solve
+    # From inputs that feature steps have mixed or extended, back to those before.
+    inverse: Callable[[np.ndarray], np.ndarray] = np.asarray
+
+    @property
+    def params(self) -> Params:
+        """The solver's own."""
+        return self.recipe.solver_params
 
     def values(self, name: str) -> Sequence[Any]:
-        return self.sweep.get(name) or [getattr(self.recipe, name)]
+        return self.sweep.get(name) or [self.recipe.param(name)]
 
-    def with_inputs(self, x: np.ndarray, held_out: np.ndarray) -> Job:
-        return replace(self, rows=replace(self.rows, x=x, levels=()), held_out=held_out)
+    def changed(self, **params: Any) -> Job[Params]:
+        sweep = {name: values for name, values in self.sweep.items() if name not in params}
+        return replace(self, recipe=self.recipe.changed(**params), sweep=sweep)
+
+    def transformed(self, change: Transform, x: np.ndarray | None = None) -> Job[Params]:
+        """`x` takes the place of the changed training inputs, where those are cross-fitted."""
+        rows = replace(self.rows, x=change(self.rows.x) if x is None else x, levels=())
+        return replace(self, rows=rows, held_out=change(self.held_out))
+
+    def layer(self, **changes: Any) -> Layer:
+        """The recipe's hidden layer, for a penalised fit on these rows alone."""
+        layer = replace(self.recipe.layer, **changes)
+        return layer.draw(self.rows.x, self.recipe.seed, self.inverse).on_span_of(self.rows.x)
 
     def random(self, stream: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.recipe.seed, stream])

@@ -1,11 +1,10 @@
 """Fitted models: a hidden layer with its output weights, and ways to combine them."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 import numpy as np
 
-from automl_elm.elm.job import Predictor, blocks
+from automl_elm.elm.job import Predictor, Transform, blocks
 from automl_elm.elm.layers.maps import Layer
 from automl_elm.onnx import Value
 
@@ -19,12 +18,15 @@ class Network:
 
     @classmethod
     def of(cls, layer: Layer, beta: np.ndarray) -> Network:
-        """The network on as many of the layer's nodes as `beta` weighs, whitening folded in."""
+        """The network on as many of the layer's nodes as `beta` weighs, in its plainest form."""
         layer = layer.prefix(len(beta) - layer.n_leading)
         if layer.whitening is not None:
             leading, hidden = np.split(beta, [layer.n_leading])
             beta = np.vstack([leading, layer.whitening.T.astype(np.float64) @ hidden])
-        return cls(replace(layer, whitening=None), beta)
+        if layer.basis is not None:
+            constant, direct, hidden = np.split(beta, [int(layer.bias), layer.n_leading])
+            beta = np.vstack([constant, layer.basis @ direct, hidden])
+        return cls(replace(layer.on_all_inputs(), whitening=None), beta)
 
     @property
     def stores_rows(self) -> bool:
@@ -47,12 +49,6 @@ class Network:
         if self.layer.width == 1:  # every node was pruned
             return x.take([0], axis=1) * 0 + self.beta[0]
         return self.layer.emit(x) @ self.beta[1:] + self.beta[0]
-
-
-class Transform(Protocol):
-    def __call__(self, x: np.ndarray) -> np.ndarray: ...
-
-    def emit(self, x: Value) -> Value: ...
 
 
 @dataclass(frozen=True)

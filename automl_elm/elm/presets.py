@@ -3,19 +3,18 @@
 from dataclasses import dataclass
 from typing import Any
 
+from automl_elm.elm.solvers.table import BOTH_TASKS, CLASSES
 from automl_elm.errors import InputError, suggest
-
-_BOTH, _CLASSES = ("classification", "regression"), ("classification",)
 
 
 @dataclass(frozen=True)
 class Preset:
     family: str
-    params: dict[str, Any]  # fields of a Recipe
+    params: dict[str, Any]  # by their flat names
     tasks: tuple[str, ...]
 
 
-def _row(family: str, solver: str, tasks: tuple[str, ...] = _BOTH, **params: Any) -> Preset:
+def _row(family: str, solver: str, tasks: tuple[str, ...] = BOTH_TASKS, **params: Any) -> Preset:
     return Preset(family, {"solver": solver, **params}, tasks)
 
 
@@ -23,7 +22,7 @@ def _twin(loss: str, layer: dict[str, Any], rule: str, **params: Any) -> Preset:
     """Twin regression has a hinge, a squared hinge and a least-squares form, with no extras."""
     is_plain = loss in ("hinge", "squared_hinge", "squares") and not params
     params = {**layer, "plane_loss": loss, "rule": rule, **params}
-    return _row("twin", "twin", _BOTH if is_plain else _CLASSES, **params)
+    return _row("twin", "twin", BOTH_TASKS if is_plain else CLASSES, **params)
 
 
 _NODES: dict[str, Any] = {"map": "additive", "activation": "tanh", "L": 200}
@@ -34,7 +33,7 @@ _POOL: dict[str, Any] = {"L": 200, "pool": 400, "C": 10.0}
 PRESETS = {
     "ELM": _row("elm", "pseudo_inverse", activation="sigmoid", L=40),
     "RELM": _row("elm", "ridge", **_NODES),
-    "WELM": _row("elm", "weighted", _CLASSES, **_NODES),
+    "WELM": _row("elm", "weighted", CLASSES, **_NODES),
     "RVFL": _row("elm", "ridge", **_LINKED),
     "KELM": _row("kernel", "kernel", activation="gaussian", L=4000, C=10.0),
     "RKELM": _row("kernel", "ridge", map="reduced", activation="gaussian", L=300, C=10.0),
@@ -43,7 +42,7 @@ PRESETS = {
     "EI-ELM": _row("pruned", "incremental", L=300, candidates=10),
     "EM-ELM": _row("pruned", "pruned", L=200, C=10.0, selection="as_drawn", criterion="press"),
     "EELM": _row("elm", "projected", L=20, C=1.0),
-    "P-ELM": _row("pruned", "pruned", _CLASSES, **_POOL, selection="chi2", criterion="aic"),
+    "P-ELM": _row("pruned", "pruned", CLASSES, **_POOL, selection="chi2", criterion="aic"),
     "OP-ELM": _row("pruned", "pruned", **_POOL, selection="least_angle", criterion="press"),
     "CS-ELM": _row("pruned", "pruned", **_POOL, selection="forward", criterion="cp"),
     "TS-ELM": _row(

@@ -23,8 +23,16 @@ def numbers(n=80, n_outputs=1, d=4, weighted=False, dtype=np.float64):
     return Rows(x.astype(dtype), y.astype(dtype), weights)
 
 
+def recipe_of(**params):
+    return Recipe.of(params)
+
+
+def layer_of(x, **params):
+    return recipe_of(**params).layer.draw(x)
+
+
 def job_of(rows, sweep=None, **fields):
-    return Job(Recipe(**fields), rows, rows.x[:7] + 0.1, sweep or {})
+    return Job(recipe_of(**fields), rows, rows.x[:7] + 0.1, sweep or {})
 
 
 def ridge(h, targets, cost, weights=None):

@@ -2,9 +2,9 @@ import numpy as np
 
 from automl_elm.elm.job import Rows
 from automl_elm.elm.methods import fit
-from automl_elm.elm.recipe import Recipe
 from automl_elm.elm.solvers.cells import Cells
 from tests.elm.forms import error, in_onnx, numbers
+from tests.elm.problems import recipe_of
 
 
 def wavy(n, seed):
@@ -12,7 +12,7 @@ def wavy(n, seed):
 
 
 def kernel(most_rows):
-    return Recipe(solver="kernel", activation="laplace", L=most_rows, C=30)
+    return recipe_of(solver="kernel", activation="laplace", L=most_rows, C=30)
 
 
 def test_cells_are_nearly_as_good_as_the_exact_kernel_and_beat_a_sample():

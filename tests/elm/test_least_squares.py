@@ -8,13 +8,12 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from automl_elm.elm import methods
 from automl_elm.elm.job import Rows
-from automl_elm.elm.layers.maps import MAPS, draw_layer
+from automl_elm.elm.layers.maps import MAPS
 from automl_elm.elm.linalg.gram import gram_of
-from automl_elm.elm.recipe import Recipe
 from automl_elm.elm.solvers.leave_one_out import leave_one_out_errors, ridge_leave_one_out
 from automl_elm.elm.solvers.ridge import ridge_fold_paths
 from automl_elm.elm.solvers.variants import bumps_along
-from tests.elm.problems import classes, job_of, left_out_scores, numbers, ridge
+from tests.elm.problems import classes, job_of, layer_of, left_out_scores, numbers, recipe_of, ridge
 
 SWEEP = {"L": [3, 10, 25], "C": [0.1, 100.0]}
 
@@ -23,7 +22,7 @@ SWEEP = {"L": [3, 10, 25], "C": [0.1, 100.0]}
 def test_elm_is_the_solution_of_least_norm_even_with_repeated_columns(n):
     rows = numbers(n, 2)
     rows = Rows(np.c_[rows.x, rows.x[:, 0]], rows.targets)
-    network = methods.fit(Recipe("pseudo_inverse", L=20, direct=True), rows)
+    network = methods.fit(recipe_of(solver="pseudo_inverse", L=20, direct=True), rows)
     assert_allclose(
         network.beta, np.linalg.lstsq(network.layer(rows.x), rows.targets)[0], atol=1e-8
     )
@@ -36,7 +35,7 @@ def test_every_point_of_a_sweep_is_the_weighted_ridge_fit(kind):
     steps = list(methods.path(job))
     assert len(steps) == 6
     for step in steps:
-        layer = draw_layer(Recipe(**fields, **step.point), rows.x)
+        layer = layer_of(rows.x, **fields, **step.point)
         beta = ridge(layer(rows.x), rows.targets, step.point["C"], rows.weights)
         assert_allclose(step.scores, layer(job.held_out) @ beta, atol=1e-8)
         assert_allclose(step.build().scores(job.held_out), step.scores, atol=1e-8)
@@ -47,7 +46,7 @@ def test_a_fold_taken_off_the_sums_equals_a_fit_without_it():
     for fold, path in zip(folds, ridge_fold_paths(job_of(rows, SWEEP), folds), strict=True):
         train = rows.take(np.setdiff1d(np.arange(len(rows)), fold))
         for step in path:
-            layer = draw_layer(Recipe(**step.point), rows.x)
+            layer = layer_of(rows.x, **step.point)
             beta = ridge(layer(train.x), train.targets, step.point["C"], train.weights)
             assert_allclose(step.scores, layer(rows.x[fold]) @ beta, atol=1e-8)
 
@@ -55,7 +54,7 @@ def test_a_fold_taken_off_the_sums_equals_a_fit_without_it():
 @pytest.mark.parametrize("cost", [1.0, 1e3, 1e7])
 def test_float32_rows_keep_their_accuracy_at_any_cost(cost):
     rows = numbers(3000, d=2, dtype=np.float32)
-    network = methods.fit(Recipe(L=80, C=cost), rows)
+    network = methods.fit(recipe_of(L=80, C=cost), rows)
     h = network.layer(rows.x.astype(float))
     assert_allclose(h @ network.beta, h @ ridge(h, rows.targets, cost), atol=2e-3)
 
@@ -63,7 +62,7 @@ def test_float32_rows_keep_their_accuracy_at_any_cost(cost):
 @pytest.mark.parametrize("n_nodes", [10, 70])
 def test_leave_one_out_equals_a_refit_for_each_row(n_nodes):
     rows, costs, ones = numbers(30, 2, weighted=True), [0.1, 30.0], np.ones(30)
-    h = draw_layer(Recipe(L=n_nodes), rows.x)(rows.x)
+    h = layer_of(rows.x, L=n_nodes)(rows.x)
     gram, hidden = gram_of(h, rows.targets, rows.weights), Rows(h, rows.targets, rows.weights)
     errors = leave_one_out_errors(gram, costs, hidden, ones, rows.weights)
     for cost, error in zip(costs, errors, strict=True):
@@ -75,14 +74,14 @@ def test_leave_one_out_equals_a_refit_for_each_row(n_nodes):
 def test_weighted_elm_is_ridge_with_balanced_classes():
     rows = classes(90, 3)
     rows = rows.take((rows.labels == 0) | (np.arange(90) < 30))
-    network = methods.fit(Recipe("weighted", L=15, C=2.0), rows)
+    network = methods.fit(recipe_of(solver="weighted", L=15, C=2.0), rows)
     weights = compute_sample_weight("balanced", rows.labels)
     assert_allclose(network.beta, ridge(network.layer(rows.x), rows.targets, 2, weights), atol=1e-9)
 
 
 def test_rvfl_without_nodes_is_linear_ridge():
     rows = numbers(n_outputs=2)
-    network = methods.fit(Recipe(L=0, direct=True, bias=False, C=0.2), rows)
+    network = methods.fit(recipe_of(L=0, direct=True, bias=False, C=0.2), rows)
     assert_allclose(network.beta.T, Ridge(5, fit_intercept=False).fit(rows.x, rows.targets).coef_)
 
 
@@ -99,8 +98,8 @@ def test_eelm_is_diagonally_dominant_on_its_own_rows(count):
 @pytest.mark.parametrize("is_complex", [False, True])
 def test_complex_elm_is_ridge_in_complex_arithmetic(is_complex):
     rows = numbers(n_outputs=2)
-    recipe = Recipe(
-        "complex", 3.0, L=12, scale=0.5, complex_inputs=is_complex
+    recipe = recipe_of(
+        solver="complex", C=3.0, L=12, scale=0.5, complex_inputs=is_complex
     )  # far from the poles
     network = methods.fit(recipe, rows)
     z, nodes = rows.x[:, :2] + 1j * rows.x[:, 2:] if is_complex else rows.x, network.layer.nodes

@@ -1,17 +1,17 @@
 import numpy as np
 from sklearn.preprocessing import TargetEncoder
 
-from automl_elm.elm.features.target_encoding import learn_level_means
+from automl_elm.elm.features.target_encoding import learn_target_encoding
 from automl_elm.elm.job import Job, Rows
-from automl_elm.elm.recipe import Recipe
 from automl_elm.encode.codes import Codes
 from tests.elm.forms import in_onnx
+from tests.elm.problems import recipe_of
 
 
 def encoded(codes, y):
     x = np.column_stack([np.ones(len(y)), codes])
     rows = Rows(x, y[:, None], levels=(Codes(codes.max() + 2),))
-    return x, *learn_level_means(Job(Recipe(), rows, x[:0]))
+    return x, *learn_target_encoding(Job(recipe_of(), rows, x[:0]))
 
 
 def test_means_are_scikit_learns_up_to_their_unit():
@@ -52,7 +52,7 @@ def test_a_texts_words_add_up_their_means():
     codes, effects = random.integers(300, size=(4000, 3)), np.r_[0, random.normal(size=299)]
     y = effects[codes].sum(axis=1)
     rows = Rows(codes.astype(float), y[:, None], levels=(Codes(300, 3, 5),))
-    means, training = learn_level_means(Job(Recipe(), rows, rows.x[:0]))
+    means, training = learn_target_encoding(Job(recipe_of(), rows, rows.x[:0]))
     assert np.corrcoef(training[:, 0], y)[0, 1] > 0.95
     assert means(np.zeros((1, 3))) == 0
     np.testing.assert_allclose(in_onnx(means.emit, rows.x), means(rows.x))

@@ -1,7 +1,5 @@
 """I-, EI-, EM-, P-, OP-, CS- and TS-ELM against brute force."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -11,19 +9,19 @@ from sklearn.linear_model import lars_path
 from sklearn.metrics import mutual_info_score
 
 from automl_elm.elm import methods
-from automl_elm.elm.layers.maps import draw_layer
 from automl_elm.elm.linalg.forward_selection import select_forward
 from automl_elm.elm.linalg.gram import accumulate
-from automl_elm.elm.recipe import Recipe
 from automl_elm.elm.solvers.pruning.criteria import CRITERIA, delete_backward
 from automl_elm.elm.solvers.pruning.pool import Pool
 from automl_elm.elm.solvers.pruning.rankings import N_BINS, RANKINGS, least_angle, relevance
 from tests.elm.problems import (
     classes,
     job_of,
+    layer_of,
     left_out_scores,
     numbers,
     penalised_error,
+    recipe_of,
     ridge,
 )
 
@@ -32,8 +30,8 @@ T = ROWS.targets
 
 
 def pool_of(size, **fields):
-    job = job_of(ROWS, L=size, C=COST, **fields)
-    layer = draw_layer(job.recipe, ROWS.x)
+    job = job_of(ROWS, solver="pruned", L=size, C=COST, **fields)
+    layer = job.layer()
     return Pool(job, layer, accumulate(layer, ROWS), 1 / COST), layer(ROWS.x)
 
 
@@ -44,7 +42,7 @@ def press(h):
 @pytest.mark.parametrize("candidates", [1, 5])
 def test_each_incremental_node_is_the_best_candidate_and_takes_its_score_off(candidates):
     job = job_of(ROWS, {"L": range(1, 9)}, solver="incremental", candidates=candidates)
-    drawn = draw_layer(Recipe(L=8 * candidates, bias=False), ROWS.x)(ROWS.x)
+    drawn = layer_of(ROWS.x, L=8 * candidates, bias=False)(ROWS.x)
     left = T - T.mean(axis=0)
     for step, group in zip(methods.path(job), np.split(drawn, 8, axis=1), strict=True):
         scores = np.square(group.T @ left).sum(axis=1) / np.square(group).sum(axis=0)
@@ -57,15 +55,17 @@ def test_each_incremental_node_is_the_best_candidate_and_takes_its_score_off(can
 def test_every_stage_of_em_elm_is_batch_ridge():
     job = job_of(ROWS, {"L": [1, 6, 20]}, solver="pruned", selection="as_drawn", C=COST)
     for step in methods.path(job):
-        h = draw_layer(Recipe(**step.point), ROWS.x)(ROWS.x)
+        h = layer_of(ROWS.x, **step.point)(ROWS.x)
         assert_allclose(step.build().beta, ridge(h, T, COST), atol=1e-9)
 
 
 @pytest.mark.parametrize("solver", ["pruned", "incremental"])
 def test_growth_stops_at_the_target_error(solver):
-    recipe = Recipe(solver, 1e9, L=300, selection="as_drawn", candidates=5, target_error=0.55)
+    recipe = recipe_of(
+        solver=solver, C=1e9, L=300, selection="as_drawn", candidates=5, target_error=0.55
+    )
     network = methods.fit(recipe, ROWS)
-    smaller = methods.fit(replace(recipe, L=network.layer.nodes.width - 1, target_error=0), ROWS)
+    smaller = methods.fit(recipe.changed(L=network.layer.nodes.width - 1, target_error=0), ROWS)
     met, missed = (np.square(each.scores(ROWS.x) - T).mean() ** 0.5 for each in (network, smaller))
     assert met <= 0.55 < missed
 

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -9,10 +7,9 @@ from statsmodels.robust.robust_linear_model import RLM
 
 from automl_elm.elm import methods
 from automl_elm.elm.job import Rows
-from automl_elm.elm.recipe import Recipe
-from tests.elm.problems import numbers
+from tests.elm.problems import numbers, recipe_of
 
-RECIPE = Recipe("robust", L=8, C=2.0, tol=1e-16, max_iter=2000)
+RECIPE = recipe_of(solver="robust", L=8, C=2.0, tol=1e-16, max_iter=2000)
 
 
 def with_outliers(**options):
@@ -38,13 +35,13 @@ def test_at_its_scale_the_fit_is_what_a_generic_minimiser_finds(loss, norm, n_ou
         lambda beta: scale**2 * norm().rho(sizes(beta) / scale).sum() + beta @ beta / 2 / RECIPE.C,
         huber.beta.ravel() + 0.02,
     )
-    fitted = methods.fit(replace(RECIPE, robust_loss=loss), rows)
+    fitted = methods.fit(RECIPE.changed(robust_loss=loss), rows)
     assert_allclose(fitted.beta.ravel(), found.x, atol=1e-4)
 
 
 def test_huber_without_a_penalty_is_the_robust_linear_model():
     rows = with_outliers()
-    network = methods.fit(replace(RECIPE, C=1e12), rows)
+    network = methods.fit(RECIPE.changed(C=1e12), rows)
     peer = RLM(rows.targets[:, 0], network.layer(rows.x), norms.HuberT())
     assert_allclose(network.beta[:, 0], peer.fit(conv="coefs", maxiter=500).params, atol=1e-4)
 
@@ -53,12 +50,12 @@ def test_the_bisquare_keeps_a_minority():
     labels = (np.arange(600) < 40).astype(int)
     x = np.random.default_rng(0).normal(size=(600, 3)) + 2.0 * labels[:, None]
     network = methods.fit(
-        Recipe("robust", L=30, robust_loss="bisquare"), Rows.of_classes(x, labels, 2)
+        recipe_of(solver="robust", L=30, robust_loss="bisquare"), Rows.of_classes(x, labels, 2)
     )
     assert (network.scores(x[:40]) > 0).mean() > 0.7
 
 
 def test_an_exact_fit_does_not_divide_by_its_scale():
     x = numbers().x
-    network = methods.fit(Recipe("robust", robust_loss="bisquare"), Rows(x, 0 * x[:, :1]))
+    network = methods.fit(recipe_of(solver="robust", robust_loss="bisquare"), Rows(x, 0 * x[:, :1]))
     assert not network.beta.any()

@@ -13,22 +13,22 @@ from sklearn.svm import LinearSVC
 
 from automl_elm.elm import methods
 from automl_elm.elm.job import Rows
-from automl_elm.elm.layers.maps import draw_layer
-from automl_elm.elm.recipe import Recipe
 from automl_elm.elm.solvers.twin.classes import planes_for_each_cost
 from automl_elm.elm.solvers.twin.neighbours import fuzzy_scores
 from automl_elm.elm.solvers.twin.qp import Programme, solve_programme
-from tests.elm.problems import classes, job_of, numbers, primal, ridge
+from tests.elm.problems import classes, job_of, layer_of, numbers, primal, recipe_of, ridge
 
 ROWS, COST, PUSH = classes(45, 3), 2.0, 1.5
-LAYER = draw_layer(Recipe(L=6), ROWS.x)
+LAYER = layer_of(ROWS.x, L=6)
 H, PENALTY, ZERO = LAYER(ROWS.x), np.eye(7) / COST, (0.0, 0.0)
 A, B = H[ROWS.labels == 0], H[ROWS.labels != 0]
 Q, COSTS = A.T @ A + PENALTY, np.full(len(B), PUSH)
 
 
 def planes(loss, rows=ROWS, **fields):
-    job = job_of(rows, **{"plane_loss": loss, "C": COST, "push": PUSH, "tol": 1e-10, **fields})
+    job = job_of(
+        rows, solver="twin", **{"plane_loss": loss, "C": COST, "push": PUSH, "tol": 1e-10, **fields}
+    )
     return next(planes_for_each_cost(job, LAYER))
 
 
@@ -89,7 +89,10 @@ def test_the_programme_rounds_a_corner_into_hubers_loss():
         sizes = np.abs(targets - H @ beta)
         return np.where(sizes < 0.5, sizes**2, sizes - 0.25).sum() / 2 + beta @ PENALTY @ beta / 2
 
-    assert_close(solve_programme(programme, job_of(ROWS, tol=1e-10)), minimize(objective, A[0]).x)
+    assert_close(
+        solve_programme(programme, job_of(ROWS, solver="twin", tol=1e-10)),
+        minimize(objective, A[0]).x,
+    )
 
 
 @pytest.mark.parametrize(("tau", "epsilon"), [(0.4, 0.2), (1.0, 0.0), (0.0, 0.3), (0.0, 0.0)])
@@ -180,7 +183,7 @@ def test_correntropy_plane_descends_from_the_hinge_to_a_fixed_point():
 @pytest.mark.parametrize("loss", ["hinge", "squared_hinge", "pinball", "projection"])
 @pytest.mark.parametrize("cost", [0.01, 1e5])
 def test_float32_rows_at_the_default_tolerance_give_nearly_the_same_planes(loss, cost):
-    single = planes(loss, classes(3000, dtype=np.float32), C=cost, tol=Recipe.tol)
+    single = planes(loss, classes(3000, dtype=np.float32), C=cost, tol=1e-3)
     double = planes(loss, classes(3000), C=cost, tol=1e-8)
     assert_close(H @ single, H @ double, 0.05 * np.abs(H @ double).max() + 1e-3)
 
@@ -188,7 +191,9 @@ def test_float32_rows_at_the_default_tolerance_give_nearly_the_same_planes(loss,
 @pytest.mark.parametrize("loss", ["hinge", "squared_hinge", "squares"])
 def test_twin_regression_is_the_mean_of_its_two_bounds(loss):
     rows = numbers(40, 2)
-    recipe = Recipe("twin", COST, L=6, plane_loss=loss, push=PUSH, epsilon=0.2, tol=1e-10)
+    recipe = recipe_of(
+        solver="twin", C=COST, L=6, plane_loss=loss, push=PUSH, epsilon=0.2, tol=1e-10
+    )
     network = methods.fit(recipe, rows)
     h = network.layer(rows.x)
 
@@ -209,5 +214,5 @@ def test_twin_regression_is_the_mean_of_its_two_bounds(loss):
 
 def test_twin_regression_without_a_push_is_ridge():
     rows = Rows(ROWS.x, np.sin(ROWS.x[:, :1]))
-    network = methods.fit(Recipe("twin", COST, L=6, push=1e-9), rows)
+    network = methods.fit(recipe_of(solver="twin", C=COST, L=6, push=1e-9), rows)
     assert_close(network.beta, ridge(H, rows.targets, COST), 1e-6)

@@ -1,35 +1,43 @@
-"""A learned metric: the stretch W, and the noise, under which a kernel predicts the labels best.
+"""A learned metric: the linear map W, and the noise, under which a kernel predicts the labels best.
 
 Adam descends the kernel's leave-one-out error on small batches of rows. Batches come from
 neighbourhoods of every size, so they see the fine structure that only a large table has.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 
+from automl_elm.elm.cost import FLOP, PASS, Cost, Shape
 from automl_elm.elm.job import Job, Rows
 from automl_elm.elm.layers.kernels import POWERS, rounding_floor, squared_distances
-from automl_elm.elm.layers.maps import total_spread
+from automl_elm.elm.layers.maps import kernel_unit, total_spread
 from automl_elm.elm.linalg.cholesky import cholesky, invert_triangle
-from automl_elm.elm.recipe import Recipe
+from automl_elm.elm.parameters import Count, Whole
 from automl_elm.onnx import Value
 
-LEAST_NOISE = 3e-4  # float32 cannot factor a kernel with less
+_LEAST_NOISE = 3e-4  # float32 cannot factor a kernel with less
 _LARGEST_POOL = 50  # a batch is the nearest rows among up to so many times its size
+_WIDE = 512
 _RATE, _TURN_RATE = 0.15, 0.05
 _BALANCE = 0.6  # 1 would draw every class equally often, 0 every row
 
 
 @dataclass(frozen=True)
-class Stretch:
+class LearnedMetric:
     centre: np.ndarray  # (d,)
     matrix: np.ndarray  # (d, d), or (d,) for a diagonal one
-    noise: float  # the penalty that suits the kernel on stretched inputs
+    noise: float  # the penalty that suits the kernel on the mapped inputs
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         centred, matrix = x - self.centre.astype(x.dtype), self.matrix.astype(x.dtype)
         return centred * matrix if matrix.ndim == 1 else centred @ matrix
+
+    def inverse(self, u: np.ndarray) -> np.ndarray:
+        if self.matrix.ndim == 1:
+            return u / self.matrix + self.centre
+        return u @ np.linalg.inv(self.matrix.astype(np.float64)) + self.centre
 
     def emit(self, x: Value) -> Value:
         centred = x - self.centre
@@ -82,42 +90,75 @@ class _Adam:
         self.values -= pace * self.rate * self.mean / size
 
 
-def schedule(recipe: Recipe, n_rows: int) -> tuple[int, int]:
-    """The number of steps and the rows in each. On few rows, more of either would overfit."""
-    n_used = min(n_rows, _LARGEST_POOL * recipe.metric_rows)
-    n_steps = round(recipe.metric_steps * (max(n_used, 200) / 2000) ** 0.4)
-    return n_steps, min(recipe.metric_rows, n_rows, max(100, n_rows * 2 // 3))
+@dataclass(frozen=True)
+class MetricParams:
+    metric: Annotated[str, ("none", "diagonal", "full")] = "none"
+    metric_steps: Whole = 40  # on 2,000 rows; see `schedule`
+    metric_rows: Count = 256  # rows in each step
+
+    @property
+    def is_used(self) -> bool:
+        return self.metric != "none"
+
+    def schedule(self, n_rows: int) -> tuple[int, int]:
+        """The number of steps and the rows in each. On few rows, more of either would overfit."""
+        n_used = min(n_rows, _LARGEST_POOL * self.metric_rows)
+        n_steps = round(self.metric_steps * (max(n_used, 200) / 2000) ** 0.4)
+        return n_steps, min(self.metric_rows, n_rows, max(100, n_rows * 2 // 3))
+
+    def is_full(self, n_rows: int, d: int) -> bool:
+        """A wide table has too few rows for a matrix of inputs by inputs, and gets a diagonal."""
+        return self.metric == "full" and d <= max(n_rows, _WIDE)
+
+    def fit(self, job: Job) -> tuple[LearnedMetric, Job]:
+        recipe, layer, before = job.recipe, job.recipe.layer, job.inverse
+        key = recipe.features, layer.activation, recipe.seed
+        metric = job.cache[key] = job.cache.get(key) or learn_metric(job, self)
+        job = replace(job.transformed(metric), inverse=lambda u: before(metric.inverse(u)))
+        if recipe.has_kernel:  # the metric has set the unit of distance
+            job = job.changed(scale=layer.scale * kernel_unit(job.rows.x))
+        return metric, job
+
+    def cost(self, shape: Shape) -> tuple[Cost, Shape]:
+        n_steps, m = self.schedule(shape.n)
+        step = 2e-4 + m**2 * (6 * m * FLOP + 4 * (shape.d + shape.k) * FLOP + 20 * PASS)
+        pool = (min(shape.n / 2, 12 * m) * 3 + 20 * m) * shape.d * PASS
+        turned = shape.d**2 if self.is_full(shape.n, shape.d) else 0
+        applied = 2 * (shape.n + shape.held_out) * (turned * FLOP + 4 * shape.d * PASS)
+        seconds = n_steps * (step + pool + turned * (4 * m * FLOP + 8 * PASS)) + applied
+        return Cost(seconds, 12 * shape.n * shape.d + 32 * turned), shape
 
 
-def learn_stretch(job: Job) -> Stretch:
-    recipe, random = job.recipe, job.random(stream=1)
-    n_steps, batch_size = schedule(recipe, len(job.rows))
-    power, d = POWERS.get(recipe.activation, 2.0), job.rows.x.shape[1]
+def learn_metric(job: Job, params: MetricParams) -> LearnedMetric:
+    random = job.random(stream=1)
+    n_steps, batch_size = params.schedule(len(job.rows))
+    power, d = POWERS.get(job.recipe.layer.activation, 2.0), job.rows.x.shape[1]
     centre, chance = job.rows.x.mean(axis=0, dtype=np.float64), _chance(job.rows)
-    kept = _draw(chance, _LARGEST_POOL * recipe.metric_rows, random)
+    kept = _draw(chance, _LARGEST_POOL * params.metric_rows, random)
     rows, chance = job.rows.take(kept), chance[kept]
     targets = rows.targets - rows.targets.mean(axis=0)
     targets /= targets.std() or 1
+    weights = np.maximum(rows.weights_or_ones / rows.weights_or_ones.mean(), 1e-6)
     start = -np.log(total_spread(rows.x) * 2)
     overall = _Adam(np.array([start, np.log(0.1)]), _RATE, 0)  # log size, log noise
     each = _Adam(np.zeros(d), _RATE, 1)  # each input's log size
-    is_full = recipe.metric == "full"
+    is_full = params.is_full(len(job.rows), d)
     turn = _Adam(np.eye(d if is_full else 1, dtype=rows.x.dtype), _TURN_RATE / d**0.5, 1)
 
     def sizes() -> np.ndarray:
         return np.exp(overall.values[0] + each.values).astype(rows.x.dtype)
 
-    def current() -> Stretch:
+    def current() -> LearnedMetric:
         matrix = sizes()[:, None] * turn.values if is_full else sizes()
-        return Stretch(centre, matrix, float(np.exp(overall.values[1])) + LEAST_NOISE)
+        return LearnedMetric(centre, matrix, float(np.exp(overall.values[1])) + _LEAST_NOISE)
 
     for step in range(n_steps):
         job.check()
-        stretch = current()
+        metric = current()
         batch = _batch(rows.x, chance, sizes(), batch_size, random)
-        x, u = rows.x[batch], stretch(rows.x[batch])
+        x, u = rows.x[batch], metric(rows.x[batch])
         x -= x.mean(axis=0)
-        noise = stretch.noise / rows.weights_or_ones[batch]
+        noise = metric.noise / weights[batch]
         try:
             by_u, by_noise = leave_one_out_gradient(
                 u - u.mean(axis=0), targets[batch], noise, power
@@ -128,10 +169,10 @@ def learn_stretch(job: Job) -> Stretch:
         pace = min(1.0, 2 * (1 - step / n_steps))
         if is_full:
             by_matrix = x.T @ by_u
-            by_sizes = (by_matrix * stretch.matrix).sum(axis=1)
+            by_sizes = (by_matrix * metric.matrix).sum(axis=1)
             turn.descend(by_matrix * sizes()[:, None], pace)
         else:
-            by_sizes = (x * by_u).sum(axis=0) * stretch.matrix
+            by_sizes = (x * by_u).sum(axis=0) * metric.matrix
         each.descend(by_sizes, pace)
         overall.descend(np.array([by_sizes.sum(), by_noise]), pace)
     return current()

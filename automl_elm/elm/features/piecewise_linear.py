@@ -1,29 +1,32 @@
-"""Spreads each input over a few ramps between its quantiles, before a metric is learned.
+"""Piecewise-linear encoding: each input is spread over a few ramps between its quantiles.
 
 Distances then add up along each input, as they do for trees, and a diagonal metric can stretch
 one part of an input's range and flatten another.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from automl_elm.elm.layers.ramps import RampNodes
+from automl_elm.elm.cost import PASS, Cost, Shape
+from automl_elm.elm.job import Job
+from automl_elm.elm.layers.ramps import RampNodes, knot_candidates
+from automl_elm.elm.parameters import Whole
 from automl_elm.onnx import Value, concat
 
-MOST_RAMPS = 400
+_MOST_RAMPS = 400
 
 
 @dataclass(frozen=True)
-class Steps:
+class PiecewiseLinear:
     ramps: RampNodes
 
     @classmethod
-    def of(cls, x: np.ndarray, n_steps: int) -> Steps | None:
+    def of(cls, x: np.ndarray, n_steps: int) -> PiecewiseLinear | None:
         """None if no input has enough distinct values."""
-        ascending = np.sort(x[:: len(x) // 2048 + 1].T, axis=1)
+        ascending = knot_candidates(x.T)
         varied = np.flatnonzero(np.count_nonzero(np.diff(ascending, axis=1), axis=1) > 1)
-        n_steps = min(n_steps, MOST_RAMPS // max(1, len(varied)))
+        n_steps = min(n_steps, _MOST_RAMPS // max(1, len(varied)))
         inputs, lows, highs = list[int](), list[float](), list[float]()
         for column in varied if n_steps > 1 else []:
             values = ascending[column]
@@ -43,3 +46,23 @@ class Steps:
 
     def emit(self, x: Value) -> Value:
         return concat([x, self.ramps.emit(x) * 2])
+
+
+@dataclass(frozen=True)
+class PiecewiseLinearParams:
+    steps: Whole = 0  # ramps for each input
+
+    @property
+    def is_used(self) -> bool:
+        return self.steps > 0
+
+    def fit(self, job: Job) -> tuple[PiecewiseLinear, Job] | None:
+        if not (encoding := PiecewiseLinear.of(job.rows.x, self.steps)):
+            return None
+        d = job.rows.x.shape[1]
+        return encoding, replace(job.transformed(encoding), inverse=lambda x: x[..., :d])
+
+    def cost(self, shape: Shape) -> tuple[Cost, Shape]:
+        n_ramps = min(self.steps * (shape.d - shape.n_flags), _MOST_RAMPS)
+        sorting = 40 * min(shape.n, 2048) * shape.d * PASS
+        return Cost(sorting), replace(shape, d=shape.d + n_ramps)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from automl_elm.elm.cost import Cost, Shape
 from automl_elm.elm.job import Job, Rows
 from automl_elm.encode.codes import Codes
 from automl_elm.onnx import Value, concat
@@ -15,7 +16,7 @@ _COMMON = 100  # from so many rows on, a row's own label hardly moves its level'
 
 
 @dataclass(frozen=True)
-class LevelMeans:
+class TargetEncoding:
     n_plain: int  # the columns before the codes, which pass unchanged
     tables: tuple[tuple[np.ndarray, np.ndarray], ...]  # the code columns; their (levels, outputs)
 
@@ -32,7 +33,25 @@ class LevelMeans:
         return concat(plain + means)
 
 
-def learn_level_means(job: Job) -> tuple[LevelMeans, np.ndarray]:
+@dataclass(frozen=True)
+class TargetEncodingParams:
+    level_means: bool = False
+
+    @property
+    def is_used(self) -> bool:
+        return self.level_means
+
+    def fit(self, job: Job) -> tuple[TargetEncoding, Job] | None:
+        if not job.rows.levels:
+            return None
+        encoding, x = learn_target_encoding(job)
+        return encoding, job.transformed(encoding, x)
+
+    def cost(self, shape: Shape) -> tuple[Cost, Shape]:
+        return Cost(), shape
+
+
+def learn_target_encoding(job: Job) -> tuple[TargetEncoding, np.ndarray]:
     """The encoding, and the training inputs encoded without each row's own label."""
     rows = job.rows
     start = n_plain = rows.x.shape[1] - sum(kind.width for kind in rows.levels)
@@ -49,7 +68,7 @@ def learn_level_means(job: Job) -> tuple[LevelMeans, np.ndarray]:
         tables.append((at, (means / spread).astype(rows.x.dtype)))
         encoded.append(column / spread)
     x = np.hstack([rows.x[:, :n_plain], *encoded], dtype=rows.x.dtype)
-    return LevelMeans(n_plain, tuple(tables)), x
+    return TargetEncoding(n_plain, tuple(tables)), x
 
 
 def _means(
@@ -73,7 +92,8 @@ def _means(
         # Held-out rows helped to make their level known. New rows cannot, so these must not gain.
         return np.where(sums[..., :1] >= kind.least_rows, means, means[0])
 
-    others = np.where(whole[..., 1:2] < _COMMON, shrunk(whole - parts), shrunk(whole))
+    is_rare = whole[..., :2].min(axis=2, keepdims=True) < _COMMON  # in rows, or in weight
+    others = np.where(is_rare, shrunk(whole - parts), shrunk(whole))
     return shrunk(whole)[:, 0], others
 
 

@@ -1,6 +1,6 @@
 """The kernel exp(−‖x − z‖^power), between inputs and a set of centres."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,7 +49,7 @@ class KernelNodes:
 
     def take(self, nodes: np.ndarray | slice) -> KernelNodes:
         rates = self.rates[nodes] if self.rates.ndim else self.rates
-        return KernelNodes(self.centres[nodes], self.power, rates, self.floor, self.stores_rows)
+        return replace(self, centres=self.centres[nodes], rates=rates)
 
     def fill(self, x: np.ndarray, out: np.ndarray) -> None:
         np.matmul(_left(x), _right(self.centres.astype(x.dtype), self.floor), out=out)

@@ -3,17 +3,19 @@
 Node j's draw does not depend on L, so a smaller layer is a prefix of a larger one.
 """
 
+from collections import ChainMap
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Annotated, Any, Protocol
 
 import numpy as np
-from scipy.linalg import get_blas_funcs
+from scipy.linalg import get_blas_funcs, qr
 
+from automl_elm.elm.layers.activations import ACTIVATIONS
 from automl_elm.elm.layers.kernels import POWERS, KernelNodes, rounding_floor
-from automl_elm.elm.layers.synthetic_centres import synthetic_centres
+from automl_elm.elm.layers.synthetic_centres import Inverse, synthetic_centres
 from automl_elm.elm.linalg.cholesky import cholesky, invert_triangle
-from automl_elm.elm.recipe import Recipe
+from automl_elm.elm.parameters import Count, Positive
 from automl_elm.onnx import Value, concat
 
 
@@ -29,29 +31,6 @@ class Nodes(Protocol):
     def fill(self, x: np.ndarray, out: np.ndarray) -> None: ...
 
     def emit(self, x: Value) -> Value: ...
-
-
-def _sigmoid(h: np.ndarray) -> None:
-    h *= 0.5  # through tanh, which is faster than exp and cannot overflow
-    np.tanh(h, out=h)
-    h *= 0.5
-    h += 0.5
-
-
-def _gaussian(h: np.ndarray) -> None:
-    h *= -h
-    np.maximum(h, -30, out=h)  # products of smaller numbers are subnormal, and slow
-    np.exp(h, out=h)
-
-
-ACTIVATIONS: dict[str, tuple[Callable[[np.ndarray], object], Callable[[Value], Value]]] = {
-    # name: (in place on an array, in a graph)
-    "sigmoid": (_sigmoid, lambda h: h.op("Sigmoid")),
-    "tanh": (lambda h: np.tanh(h, out=h), lambda h: h.op("Tanh")),
-    "relu": (lambda h: np.maximum(h, 0, out=h), lambda h: h.op("Relu")),
-    "sine": (lambda h: np.sin(h, out=h), lambda h: h.op("Sin")),
-    "gaussian": (_gaussian, lambda h: (-h * h).op("Exp")),
-}
 
 
 @dataclass(frozen=True)
@@ -71,10 +50,10 @@ class AdditiveNodes:
     def fill(self, x: np.ndarray, out: np.ndarray) -> None:
         stacked = np.vstack([self.weights, self.offsets]).astype(x.dtype, copy=False)
         np.matmul(np.column_stack([x, np.ones(len(x), x.dtype)]), stacked, out=out)
-        ACTIVATIONS[self.activation][0](out)
+        ACTIVATIONS[self.activation].apply(out)
 
     def emit(self, x: Value) -> Value:
-        return ACTIVATIONS[self.activation][1](x @ self.weights + self.offsets)
+        return ACTIVATIONS[self.activation].emit(x @ self.weights + self.offsets)
 
 
 @dataclass(frozen=True)
@@ -85,6 +64,7 @@ class Layer:
     bias: bool = True
     n_direct: int = 0
     whitening: np.ndarray | None = None  # (L, L) lower triangle that turns a kernel into Nyström's
+    basis: np.ndarray | None = None  # (d, n_direct) orthonormal; the direct links see x times this
 
     @property
     def n_leading(self) -> int:
@@ -98,11 +78,21 @@ class Layer:
         whitening = None if self.whitening is None else self.whitening[:n_nodes, :n_nodes]
         return replace(self, nodes=self.nodes.take(slice(n_nodes)), whitening=whitening)
 
+    def on_span_of(self, x: np.ndarray) -> Layer:
+        """With no more direct links than rows. Penalised weights lie in the rows' span anyway."""
+        if self.n_direct <= len(x):
+            return self
+        return replace(self, n_direct=len(x), basis=qr(x.T, mode="economic")[0])
+
+    def on_all_inputs(self) -> Layer:
+        return self if self.basis is None else replace(self, n_direct=len(self.basis), basis=None)
+
     def __call__(self, x: np.ndarray) -> np.ndarray:
         # Column-major, so that the nodes' part is one contiguous run for in-place passes.
         h = np.empty((len(x), self.width), x.dtype, order="F")
         h[:, : self.bias] = 1
-        h[:, self.bias : self.n_leading] = x[:, : self.n_direct]
+        direct = x[:, : self.n_direct] if self.basis is None else x @ self.basis
+        h[:, self.bias : self.n_leading] = direct
         hidden = h[:, self.n_leading :]
         self.nodes.fill(x, hidden)
         if self.whitening is not None and len(x):
@@ -111,7 +101,7 @@ class Layer:
         return h
 
     def emit(self, x: Value) -> Value:
-        """The columns after the constant. Whitening is folded into the weights before this."""
+        """The columns after the constant. `Network.of` has folded in whitening and basis."""
         direct = [x] if self.n_direct else []
         return concat(direct + ([self.nodes.emit(x)] if self.nodes.width else []))
 
@@ -125,63 +115,86 @@ def total_spread(x: np.ndarray) -> float:
     return float(np.sqrt(_evenly_spaced(x).var(axis=0, dtype=np.float64).sum())) or 1.0
 
 
-def _additive(recipe: Recipe, x: np.ndarray, random: np.random.Generator) -> Layer:
-    x, draws = _evenly_spaced(x), random.standard_normal((recipe.L, x.shape[1] + 1)).T
-    weights = draws[1:] * (recipe.scale / total_spread(x))
-    offsets = draws[0] * max(1.0, recipe.scale) - x.mean(axis=0, dtype=np.float64) @ weights
-    return Layer(AdditiveNodes(weights.astype(x.dtype), offsets.astype(x.dtype), recipe.activation))
+def _additive(params: LayerParams, x: np.ndarray, seed: int, _: Inverse) -> Layer:
+    draws = np.random.default_rng(seed).standard_normal((params.L, x.shape[1] + 1)).T
+    weights = draws[1:] * (params.scale / total_spread(x))
+    centre = _evenly_spaced(x).mean(axis=0, dtype=np.float64)
+    offsets = draws[0] * max(1.0, params.scale) - centre @ weights
+    return Layer(AdditiveNodes(weights.astype(x.dtype), offsets.astype(x.dtype), params.activation))
 
 
-def _centres(recipe: Recipe, x: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    if recipe.centres == "synthetic":
-        return synthetic_centres(x, recipe.L, recipe.seed)
-    return x[random.permutation(len(x))[: recipe.L]]
+def _centres(params: LayerParams, x: np.ndarray, seed: int, inverse: Inverse) -> np.ndarray:
+    if params.centres == "synthetic":
+        return synthetic_centres(x, params.L, seed, inverse)
+    return x[np.random.default_rng(seed).permutation(len(x))[: params.L]]
 
 
-def _rbf(recipe: Recipe, x: np.ndarray, random: np.random.Generator) -> Layer:
-    centres = _centres(recipe, x, random)
-    rates = random.lognormal(0, 0.5, len(centres)) * (recipe.scale / total_spread(x)) ** 2 / 2
-    return Layer(KernelNodes(centres, 2.0, rates, stores_rows=recipe.centres == "rows"))
+def _rbf(params: LayerParams, x: np.ndarray, seed: int, inverse: Inverse) -> Layer:
+    centres = _centres(params, x, seed, inverse)
+    widths = np.random.default_rng([seed, 1]).lognormal(0, 0.5, len(centres))
+    rates = widths * (params.scale / total_spread(x)) ** 2 / 2
+    return Layer(KernelNodes(centres, 2.0, rates, stores_rows=params.centres == "rows"))
 
 
-def kernel_nodes(recipe: Recipe, centres: np.ndarray, x: np.ndarray) -> KernelNodes:
-    """The recipe's kernel. A learned metric has set the unit of distance; else the spread does."""
-    power = POWERS[recipe.activation]
-    unit = np.sqrt(2) * total_spread(x) if recipe.metric == "none" else 1.0
-    rate = np.array(recipe.scale / unit) ** power
-    return KernelNodes(centres, power, rate, rounding_floor(x, power), recipe.centres == "rows")
+def kernel_unit(x: np.ndarray) -> float:
+    """The distance that a kernel of scale 1 counts as 1: the typical one between two rows."""
+    return 2**0.5 * total_spread(x)
 
 
-def _reduced_kernel(recipe: Recipe, x: np.ndarray, random: np.random.Generator) -> Layer:
-    return Layer(kernel_nodes(recipe, _centres(recipe, x, random), x))
+def kernel_nodes(params: LayerParams, centres: np.ndarray, x: np.ndarray) -> KernelNodes:
+    power = POWERS[params.activation]
+    rate = np.array(params.scale / kernel_unit(x)) ** power
+    return KernelNodes(centres, power, rate, rounding_floor(x, power), params.centres == "rows")
 
 
-def _nystrom(recipe: Recipe, x: np.ndarray, random: np.random.Generator) -> Layer:
-    """Whitened by a Cholesky factor, not by eigenvectors: it is faster, and keeps prefixes."""
-    return whitened(kernel_nodes(recipe, _centres(recipe, x, random), x), x.dtype)
+def _reduced_kernel(params: LayerParams, x: np.ndarray, seed: int, inverse: Inverse) -> Layer:
+    return Layer(kernel_nodes(params, _centres(params, x, seed, inverse), x))
 
 
-def whitened(nodes: KernelNodes, dtype: np.dtype) -> Layer:
+def _nystrom(params: LayerParams, x: np.ndarray, seed: int, inverse: Inverse) -> Layer:
+    return whitened(kernel_nodes(params, _centres(params, x, seed, inverse), x))
+
+
+def whitened(nodes: KernelNodes) -> Layer:
+    """Nyström's layer, by a Cholesky factor and not by eigenvectors: that keeps prefixes."""
+    dtype = nodes.centres.dtype
     jitter = 1e-10 if dtype == np.float64 else 1e-5  # centres may repeat
     factor = cholesky(nodes.upper_triangle(np.dtype(np.float64), 0), jitter, keep=False)
     return Layer(nodes, whitening=invert_triangle(factor).astype(dtype))
 
 
-MAPS: dict[str, Callable[[Recipe, np.ndarray, np.random.Generator], Layer]] = {
+MAPS: dict[str, Callable[[LayerParams, np.ndarray, int, Inverse], Layer]] = {
     "additive": _additive,
     "rbf": _rbf,
     "reduced": _reduced_kernel,
     "nystrom": _nystrom,
 }
-MAPS_THAT_STORE_ROWS = {"rbf", "reduced", "nystrom"}
+_FUNCTIONS = ChainMap[str, Any](POWERS, ACTIVATIONS)
 
 
-def draw_layer(recipe: Recipe, x: np.ndarray) -> Layer:
-    layer = MAPS[recipe.map](recipe, x, np.random.default_rng(recipe.seed))
-    return replace(layer, bias=recipe.bias, n_direct=x.shape[1] if recipe.direct else 0)
+@dataclass(frozen=True)
+class LayerParams:
+    map: Annotated[str, MAPS] = "additive"
+    activation: Annotated[str, _FUNCTIONS] = "tanh"  # of an additive node, or the kernel
+    L: Count = 200
+    scale: Positive = 1.0  # how fast a node changes, for inputs of total variance 1
+    direct: bool = False  # the inputs also reach the output layer
+    bias: bool = True
+    centres: Annotated[str, ("rows", "synthetic")] = "rows"
+
+    @property
+    def has_centres(self) -> bool:
+        return self.map != "additive"
+
+    @property
+    def separable_map(self) -> str:
+        """One from which any nodes can be taken. Nyström's whitening would tie them together."""
+        return "reduced" if self.map == "nystrom" else self.map
+
+    def draw(self, x: np.ndarray, seed: int = 0, inverse: Inverse = np.asarray) -> Layer:
+        layer = MAPS[self.map](self, x, seed, inverse)
+        return replace(layer, bias=self.bias, n_direct=x.shape[1] if self.direct else 0)
 
 
-def draw_separate_nodes(recipe: Recipe, count: int, x: np.ndarray) -> Layer:
-    """A layer from which any nodes can be taken. Nyström's whitening would tie them together."""
-    kind = "reduced" if recipe.map == "nystrom" else recipe.map
-    return draw_layer(replace(recipe, map=kind, L=count), x)
+def draw_layer(recipe: Any, x: np.ndarray) -> Layer:
+    return recipe.layer.draw(x, recipe.seed)

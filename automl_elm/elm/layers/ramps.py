@@ -85,3 +85,17 @@ class RampNodes:
         for positions in others:
             product = product * values.take(positions)
         return product.transpose()
+
+
+def knot_candidates(xt: np.ndarray) -> np.ndarray:
+    """Some thousands of each input's values, ascending, from (d, n) inputs.
+
+    A value that one row alone has is moved towards its neighbours. A ramp's ends would otherwise
+    spell out a row that is, say, the largest in every input.
+    """
+    ascending = np.sort(xt[:, :: xt.shape[1] // 2048 + 1], axis=1)
+    ascending[:, 0], ascending[:, -1] = xt.min(axis=1), xt.max(axis=1)
+    padded = np.pad(ascending, ((0, 0), (1, 1)), mode="reflect")
+    before, after = padded[:, :-2], padded[:, 2:]
+    is_shared = (before == ascending) | (after == ascending)
+    return np.sort(np.where(is_shared, ascending, 0.3 * before + 0.3 * ascending + 0.4 * after))

@@ -12,6 +12,8 @@ from functools import cache
 from threading import Event
 from typing import Any
 
+from automl_elm.resources import available_cores
+
 _n_threads = ContextVar("n_threads", default=1)  # a new thread starts at 1, so nothing nests
 
 
@@ -24,9 +26,9 @@ def _blas() -> Any:
 
 @contextmanager
 def every_core(wanted: bool = True) -> Iterator[None]:
-    """Take over as many threads as BLAS is allowed, so that a caller's limits still hold."""
+    """Take over as many threads as both BLAS and this process are allowed."""
     allowed = min((library["num_threads"] for library in _blas().info()), default=1)
-    token = _n_threads.set(allowed if wanted else 1)
+    token = _n_threads.set(min(allowed, available_cores()) if wanted and allowed > 1 else 1)
     try:
         # With nothing to take, nothing is restored: another thread may hand back BLAS's own count.
         with _blas().limit(limits=1) if allowed > 1 else nullcontext():

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from automl_elm.elm.linalg.principal_axis import principal_axis
 from automl_elm.elm.network import Network
 from automl_elm.onnx import Value, concat
 
@@ -31,7 +32,7 @@ class Router:
             if n_cells == 1:
                 bounds.append(sides)
                 return
-            axis = _principal_axis(x[inside[:: len(inside) // 2000 + 1]])
+            axis = principal_axis(x[inside[:: len(inside) // 2000 + 1]], 20)[:, 0]
             position, n_lower = x[inside] @ axis, n_cells // 2
             order, at = position.argsort(kind="stable"), len(inside) * n_lower // n_cells
             middle, side = _between_distinct(position[order], at), len(normals)
@@ -58,11 +59,6 @@ class Router:
 
     def emit(self, x: Value) -> Value:
         return ((x @ self.normals + self.offsets).op("Relu") @ -self.walls).argmax(axis=1)
-
-
-def _principal_axis(x: np.ndarray) -> np.ndarray:
-    centred = x - x.mean(axis=0)
-    return np.linalg.eigh((centred.T @ centred).astype(float))[1][:, -1].astype(x.dtype)
 
 
 def _between_distinct(ascending: np.ndarray, at: int) -> float:

@@ -8,13 +8,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from automl_elm.elm.cost import PASS, Cost, Shape, ridge_cost
+from automl_elm.elm.cost import PASS, Cost, Shape
 from automl_elm.elm.job import Job, Step
-from automl_elm.elm.layers.maps import Layer, total_spread
+from automl_elm.elm.layers.maps import Layer, LayerParams, total_spread
 from automl_elm.elm.linalg.gram import Gram
 from automl_elm.elm.network import Network
-from automl_elm.elm.recipe import Recipe
-from automl_elm.elm.solvers.ridge import solve_ridge, trusted_grams
+from automl_elm.elm.solvers.ridge import ridge_cost, solve_ridge, trusted_grams
 from automl_elm.onnx import Value, concat
 
 _IMAGINARY = 0.35  # the spread of a node's imaginary input; tanh has a pole at iπ/2
@@ -59,15 +58,19 @@ class ComplexNodes:
         return concat([t / below, shared * (b + np.pi / 2).op("Sin") / below])
 
 
-def draw_complex_nodes(recipe: Recipe, x: np.ndarray) -> ComplexNodes:
-    n_inputs = x.shape[1] // 2 if recipe.complex_inputs else x.shape[1]
-    draws = np.random.default_rng(recipe.seed).standard_normal((2, n_inputs + 1, recipe.L))
+@dataclass(frozen=True)
+class ComplexParams:
+    complex_inputs: bool = False  # x holds real parts, then imaginary parts
+
+
+def _draw_nodes(job: Job[ComplexParams]) -> ComplexNodes:
+    x, layer, is_complex = job.rows.x, job.recipe.layer, job.params.complex_inputs
+    n_inputs = x.shape[1] // 2 if is_complex else x.shape[1]
+    draws = np.random.default_rng(job.recipe.seed).standard_normal((2, n_inputs + 1, layer.L))
     # Complex inputs turn the real weights into imaginary sums too, so both must be small.
-    real = _IMAGINARY if recipe.complex_inputs else 1.0
-    weights = (
-        (real * draws[0, 1:] + 1j * _IMAGINARY * draws[1, 1:]) * recipe.scale / total_spread(x)
-    )
-    if recipe.complex_inputs:
+    real = _IMAGINARY if is_complex else 1.0
+    weights = (real * draws[0, 1:] + 1j * _IMAGINARY * draws[1, 1:]) * layer.scale / total_spread(x)
+    if is_complex:
         weights = np.vstack([weights, 1j * weights])
     offsets = draws[0, 0] + 1j * _IMAGINARY * draws[1, 0] - x.mean(axis=0) @ weights
     return ComplexNodes(weights, offsets)
@@ -75,11 +78,11 @@ def draw_complex_nodes(recipe: Recipe, x: np.ndarray) -> ComplexNodes:
 
 def complex_path(job: Job) -> Iterator[Step]:
     """The weights (Re β, −Im β) give Re(hβ) on [Re h, Im h], and Im(hβ) on [Im h, −Re h]."""
-    layer = Layer(draw_complex_nodes(job.recipe, job.rows.x))
+    layer = Layer(_draw_nodes(job))
     (real,) = trusted_grams(layer, [job.rows], job)
     # The constant's imaginary weight comes last. It enters only the imaginary part.
-    nodes = 1 + np.arange(job.recipe.L)
-    source = np.r_[0, nodes + job.recipe.L, nodes, 0]
+    nodes = 1 + np.arange(job.recipe.layer.L)
+    source = np.r_[0, nodes + job.recipe.layer.L, nodes, 0]
     signs = np.r_[0, np.ones(len(nodes)), -np.ones(len(nodes) + 1)]
     hh = np.pad(real.hh, (0, 1)) + real.take(source).hh * signs * signs[:, None]
     both = Gram(hh, np.pad(real.ht, ((0, 1), (0, 0))))
@@ -88,6 +91,6 @@ def complex_path(job: Job) -> Iterator[Step]:
         yield Step.of({"C": cost}, Network(layer, solve_ridge(both, 1 / cost)[:-1]), job)
 
 
-def complex_cost(recipe: Recipe, shape: Shape) -> Cost:
-    cells = (shape.n + shape.n_costs * shape.held_out) * recipe.L
-    return ridge_cost(replace(recipe, L=2 * recipe.L), shape) + Cost(20 * cells * PASS)
+def complex_cost(layer: LayerParams, _: object, shape: Shape) -> Cost:
+    cells = (shape.n + shape.n_costs * shape.held_out) * layer.L
+    return ridge_cost(replace(layer, L=2 * layer.L), _, shape) + Cost(20 * cells * PASS)

@@ -9,15 +9,16 @@ from functools import partial
 
 import numpy as np
 
+from automl_elm.elm.cost import FLOP, PASS, Cost, Shape
 from automl_elm.elm.job import Job, Rows, Step
-from automl_elm.elm.layers.maps import Layer
+from automl_elm.elm.layers.maps import Layer, LayerParams
 from automl_elm.elm.layers.ramps import RampNodes
 from automl_elm.elm.linalg.cholesky import cholesky, invert_triangle
 from automl_elm.elm.linalg.forward_selection import select_forward
 from automl_elm.elm.linalg.gram import accumulate
 from automl_elm.elm.network import Network
 from automl_elm.elm.solvers.logistic import LogLoss, newton_step
-from automl_elm.elm.solvers.proposals import RampProposer
+from automl_elm.elm.solvers.proposals import SCREENING_ROWS, GrownParams, RampProposer
 
 _CONSTANT = 10.0  # the constant column is this large, so that the penalty hardly holds it back
 
@@ -67,23 +68,20 @@ class _System:
         return self.ridge + 100 * np.finfo(self._columns.dtype).eps * gram.diagonal()
 
 
-def grown_path(job: Job) -> Iterator[Step]:
-    recipe, rows = job.recipe, job.rows
+def grown_path(job: Job[GrownParams]) -> Iterator[Step]:
+    params, rows, most, ridge = job.params, job.rows, job.recipe.layer.L, 1 / job.recipe.C
     xt, held_xt = np.ascontiguousarray(rows.x.T), np.ascontiguousarray(job.held_out.T)
-    proposer, nodes = (
-        RampProposer(xt, recipe, job.random()),
-        RampNodes.ones(0, recipe.depth, xt.dtype),
-    )
-    capacity, ridge = 1 + recipe.L, 1 / recipe.C
+    proposer = RampProposer(xt, params, ridge, job.random())
+    nodes, capacity = RampNodes.ones(0, params.depth, xt.dtype), 1 + most
     system = _System(capacity, rows.weights_or_ones, ridge)
     held_columns = np.empty((capacity, len(job.held_out)), xt.dtype)
     held_columns[0] = _CONSTANT
     fit = (_LogisticFit if rows.n_classes else _SquaresFit)(rows, system)
     size = 0
-    while size < recipe.L:
+    while size < most:
         job.check()
         # Rounds get larger as the layer does: late nodes matter less, and each round costs more.
-        n_new = min(max(recipe.block, size // 12), recipe.L - size)
+        n_new = min(max(params.block, size // 12), most - size)
         residuals = fit.residuals()
         candidates = proposer.propose(nodes, residuals, system.weights, 2 * n_new)
         added = candidates.take(np.array(system.add_best(candidates.columns(xt), residuals, n_new)))
@@ -146,3 +144,13 @@ class _LogisticFit:
         if system.size == 1 or system.size > 1.25 * system.reweighed_at:
             system.reweigh(self.loss.curvature())
         return self.beta
+
+
+def grown_cost(layer: LayerParams, params: GrownParams, shape: Shape) -> Cost:
+    size, n, k = layer.L, shape.n, shape.k
+    n_rounds = min(size / params.block, 12 + 12.5 * (size / params.block / 12) ** 0.6)
+    screening = n_rounds * (8e-4 + min(n, SCREENING_ROWS) * (3e-7 + 1e-7 * min(k, 3)))
+    screening += shape.d * (40 * min(n, 2048) + n_rounds * (min(n, SCREENING_ROWS) + 100)) * PASS
+    products = size * (n * (4 * size * FLOP + 16 * params.depth * PASS) + 4 * size**2 * FLOP)
+    refits = n_rounds * n * (size * (1 + k / 8) + 40 * k) * PASS
+    return Cost(screening + products + refits, 4 * size * (n + shape.held_out) + 24 * size**2)

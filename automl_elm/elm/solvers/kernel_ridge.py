@@ -1,6 +1,7 @@
-"""The exact kernel ELM: α = (K + 1 + W⁻¹/C)⁻¹T, where the added 1 is the constant column.
+"""The kernel ELM: α = (K + 1 + W⁻¹/C)⁻¹T, where the added 1 is the constant column.
 
-L is the most rows in one solve. A larger table is cut into overlapping cells, each solved exactly.
+L is the most rows in one solve. A larger table is cut into overlapping cells, each solved alone.
+On synthetic centres, at most L in a cell, the solve is Nyström's.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -9,25 +10,26 @@ from functools import partial
 
 import numpy as np
 
+from automl_elm.elm.cost import FLOP, PASS, Cost, Shape
 from automl_elm.elm.job import Job, Predictor, Rows, Step
 from automl_elm.elm.layers.kernels import KernelNodes
-from automl_elm.elm.layers.maps import Layer, kernel_nodes, whitened
-from automl_elm.elm.layers.synthetic_centres import synthetic_centres
+from automl_elm.elm.layers.maps import Layer, LayerParams, kernel_nodes, whitened
+from automl_elm.elm.layers.synthetic_centres import CENTRES_PER_ROW, synthetic_centres
 from automl_elm.elm.linalg.cholesky import cholesky, invert_triangle, solve
 from automl_elm.elm.network import Network
-from automl_elm.elm.solvers.cells import Cells, Router
-from automl_elm.elm.solvers.ridge import solve_ridge, trusted_grams
+from automl_elm.elm.solvers.cells import OVERLAP, Cells, Router
+from automl_elm.elm.solvers.ridge import ridge_cost, solve_ridge, trusted_grams
 
 
 def kernel_path(job: Job) -> Iterator[Step]:
     rows, costs = job.rows, job.values("C")
-    nodes = kernel_nodes(job.recipe, rows.x, rows.x)
+    nodes = kernel_nodes(job.recipe.layer, rows.x, rows.x)
     build: Callable[[int], Predictor]
-    if len(rows) <= job.recipe.L:
+    if len(rows) <= job.recipe.layer.L:
         whole = _solve_all(job, nodes, rows)
         scores, build = whole.scores(job.held_out), partial(_one_of, whole, len(costs))
     else:
-        router, members = Router.split(rows.x, job.recipe.L)
+        router, members = Router.split(rows.x, job.recipe.layer.L)
         networks = tuple(_solve_all(job, nodes.take(cell), rows.take(cell)) for cell in members)
         cells = Cells(router, networks)
         scores, build = cells.scores(job.held_out), partial(_one_in_each, cells, len(costs))
@@ -38,7 +40,7 @@ def kernel_path(job: Job) -> Iterator[Step]:
 def kernel_fold_paths(job: Job, folds: Sequence[np.ndarray]) -> Iterator[Iterator[Step]]:
     """Every fold from one inverse: with A the system, a fold's residuals are ((A⁻¹)_ff)⁻¹α_f."""
     rows, steps = job.rows, list[list[Step]]([] for _ in folds)
-    nodes = kernel_nodes(job.recipe, rows.x, rows.x)
+    nodes = kernel_nodes(job.recipe.layer, rows.x, rows.x)
     for cost, factor in zip(job.values("C"), kernel_factors(job, nodes, rows), strict=True):
         alpha = solve(factor, rows.targets)
         inverse = invert_triangle(factor)
@@ -53,35 +55,36 @@ def kernel_fold_paths(job: Job, folds: Sequence[np.ndarray]) -> Iterator[Iterato
 
 def _without(job: Job, fold: np.ndarray, cost: float) -> Network:
     rows = job.rows.take(np.setdiff1d(np.arange(len(job.rows)), fold))
-    nodes = kernel_nodes(job.recipe, rows.x, job.rows.x)
-    return _solve_all(replace(job, sweep={"C": [cost]}), nodes, rows)
+    nodes = kernel_nodes(job.recipe.layer, rows.x, job.rows.x)
+    return _solve_all(job.changed(C=cost), nodes, rows)
 
 
 def kernel_factors(job: Job, nodes: KernelNodes, rows: Rows) -> Iterator[np.ndarray]:
-    costs, matrix = job.values("C"), None
+    costs, bias, matrix = job.values("C"), job.recipe.layer.bias, None
     for cost in costs:
         job.check()
         ridge = 1 / (cost * rows.weights_or_ones)
         # Rounding shifts the eigenvalues of a float32 kernel by about 2e-7·√n.
         dtype = rows.x.dtype if ridge.min() > 4e-6 * np.sqrt(len(rows)) else np.dtype(np.float64)
         if matrix is None or matrix.dtype != dtype:
-            matrix = nodes.upper_triangle(dtype, job.recipe.bias)
+            matrix = nodes.upper_triangle(dtype, bias)
         try:
             factor = cholesky(matrix, ridge, keep=cost != costs[-1])
         except np.linalg.LinAlgError:
-            factor = cholesky(nodes.upper_triangle(np.dtype(float), job.recipe.bias), ridge, False)
+            factor = cholesky(nodes.upper_triangle(np.dtype(float), bias), ridge, keep=False)
         yield factor
 
 
 def _solve_all(job: Job, nodes: KernelNodes, rows: Rows) -> Network:
     """One network whose outputs are those of every C, side by side."""
-    if job.recipe.centres == "synthetic":
-        nodes = replace(nodes, centres=synthetic_centres(rows.x, job.recipe.L, job.recipe.seed))
-        layer = replace(whitened(nodes, rows.x.dtype), bias=job.recipe.bias)
+    params, seed = job.recipe.layer, job.recipe.seed
+    if params.centres == "synthetic":
+        centres = synthetic_centres(rows.x, params.L, seed, job.inverse)
+        layer = replace(whitened(replace(nodes, centres=centres)), bias=params.bias)
         (gram,) = trusted_grams(layer, [rows], job)
         return Network.of(layer, np.hstack([solve_ridge(gram, 1 / C) for C in job.values("C")]))
     alpha = np.hstack([solve(factor, rows.targets) for factor in kernel_factors(job, nodes, rows)])
-    return kernel_network(nodes, alpha, job.recipe.bias)
+    return kernel_network(nodes, alpha, params.bias)
 
 
 def kernel_network(nodes: KernelNodes, alpha: np.ndarray, bias: bool) -> Network:
@@ -95,3 +98,18 @@ def _one_of(network: Network, n_costs: int, at: int) -> Network:
 
 def _one_in_each(cells: Cells, n_costs: int, at: int) -> Cells:
     return Cells(cells.router, tuple(_one_of(each, n_costs, at) for each in cells.networks))
+
+
+def kernel_cost(layer: LayerParams, _: object, shape: Shape) -> Cost:
+    size = min(shape.n, layer.L)
+    n_cells = 1 if shape.n <= layer.L else OVERLAP * shape.n / size + 0.5
+    if layer.centres == "synthetic":
+        nystrom = LayerParams(
+            "nystrom", L=min(CENTRES_PER_ROW * size, layer.L), centres="synthetic"
+        )
+        one = ridge_cost(nystrom, _, replace(shape, n=size, held_out=int(shape.held_out / n_cells)))
+        return Cost(n_cells * one.seconds, one.bytes)
+    entry = 2 * shape.d * FLOP + 5 * PASS
+    solves = shape.n_costs * size**2 * (size / 3 * FLOP + 2 * shape.k * FLOP + 3 * PASS)
+    seconds = n_cells * (size**2 / 2 * entry + solves) + shape.held_out * size * entry
+    return Cost(seconds + 1e-3, 16 * size**2)

@@ -8,8 +8,9 @@ from functools import partial
 
 import numpy as np
 
+from automl_elm.elm.cost import FLOP, PASS, Cost, Shape, layer_cost, layer_width
 from automl_elm.elm.job import Job, Rows, Step
-from automl_elm.elm.layers.maps import draw_layer
+from automl_elm.elm.layers.maps import LayerParams
 from automl_elm.elm.linalg.cholesky import cholesky, solve
 from automl_elm.elm.linalg.gram import accumulate
 from automl_elm.elm.network import Network
@@ -91,7 +92,7 @@ def newton_step(
 
 def logistic_path(job: Job) -> Iterator[Step]:
     """From small C to large, each fit starting at the one before."""
-    rows, layer = job.rows, draw_layer(job.recipe, job.rows.x)
+    rows, layer = job.rows, job.layer()
     h, held_out = layer(rows.x), layer(job.held_out)
     beta = np.zeros((layer.width, rows.targets.shape[1]))
     loss = LogLoss(rows, np.zeros_like(rows.targets.T, order="C"))
@@ -106,3 +107,11 @@ def logistic_path(job: Job) -> Iterator[Step]:
             if abs(before - loss.value) <= tolerance * before:
                 break
         yield Step({"C": cost}, held_out @ beta.astype(h.dtype), partial(Network.of, layer, beta))
+
+
+def logistic_cost(layer: LayerParams, _: object, shape: Shape) -> Cost:
+    width, n_steps = layer_width(layer, shape), 4 + 3 * shape.n_costs
+    inner = 2 if shape.k == 1 else 8
+    passes = shape.n * (width * 2 + inner * (width * (1 + shape.k / 8) + 12 * shape.k))
+    step = (shape.n + width) * width**2 * FLOP + passes * PASS
+    return layer_cost(layer, shape) + Cost(n_steps * step, 4 * shape.n * width + 32 * width**2)

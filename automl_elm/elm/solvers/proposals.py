@@ -1,24 +1,34 @@
 """Candidates for the grown ELM: every pair of some parents and some fresh ramps, screened."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from automl_elm.elm.layers.ramps import RampNodes
-from automl_elm.elm.recipe import Recipe
+from automl_elm.elm.layers.ramps import RampNodes, knot_candidates
+from automl_elm.elm.parameters import Count, NonNegative
 
 N_RAMPS = 128
 N_PARENTS = 40
 SCREENING_ROWS = 4096
 
 
+@dataclass(frozen=True)
+class GrownParams:
+    depth: Count = 3  # the most ramps in a node
+    block: Count = 12  # nodes added in a round
+    sharpness: NonNegative = 0.9  # 0 draws ramps as wide as the data, 1 mostly steps
+
+
 class RampProposer:
-    def __init__(self, xt: np.ndarray, recipe: Recipe, random: np.random.Generator) -> None:
-        self.xt, self.recipe, self.random = xt, recipe, random
-        self.ascending = np.sort(xt[:, :: xt.shape[1] // 2048 + 1], axis=1)
-        self.lowest, self.highest = xt.min(axis=1), xt.max(axis=1)
+    def __init__(
+        self, xt: np.ndarray, params: GrownParams, ridge: float, random: np.random.Generator
+    ) -> None:
+        self.xt, self.params, self.ridge, self.random = xt, params, ridge, random
+        self.ascending = knot_candidates(xt)
         n_distinct = 1 + np.count_nonzero(np.diff(self.ascending, axis=1), axis=1)
         self.variances = self.ascending.var(axis=1) + 0.01
         self.is_flag = n_distinct <= 2
-        self.richness = np.log2(np.clip(n_distinct, 2, 32)) * (self.highest > self.lowest) + 1e-9
+        self.richness = np.log2(np.clip(n_distinct, 2, 32)) * (n_distinct > 1) + 1e-9
 
     def propose(
         self, grown: RampNodes, residuals: np.ndarray, curvature: np.ndarray, n_wanted: int
@@ -32,7 +42,7 @@ class RampProposer:
         if len(residuals) > 3:  # of many classes, a few that have much left to explain
             energy = np.square(residuals).sum(axis=1) * self.random.random(len(residuals))
             residuals = residuals[np.argsort(-energy)[:3]]
-        parents, ridge = self._parents(grown), share / self.recipe.C
+        parents, ridge = self._parents(grown), share * self.ridge
         ramps = self._ramps(grown, self._promise(xt, residuals))
         gains = _gains(parents.columns(xt), ramps.columns(xt), residuals, curvature, ridge)
         parent, ramp = _best_unlike(gains, ramps.inputs[:, 0], n_wanted)
@@ -41,7 +51,7 @@ class RampProposer:
 
     def _parents(self, grown: RampNodes) -> RampNodes:
         """The constant, and grown nodes with some factors dropped or flipped."""
-        random, depth = self.random, self.recipe.depth
+        random, depth = self.random, self.params.depth
         constant = RampNodes.ones(1, depth, self.xt.dtype)
         if grown.width == 0 or depth == 1:
             return constant
@@ -74,11 +84,9 @@ class RampProposer:
         flags = self.is_flag[inputs]
         inputs = np.concatenate([np.unique(inputs[flags]), inputs[~flags]])
         middle = random.beta(0.7, 0.7, len(inputs))
-        reach = 0.7 * 0.003 ** (self.recipe.sharpness * random.random(len(inputs)))
+        reach = 0.7 * 0.003 ** (self.params.sharpness * random.random(len(inputs)))
         ends = (np.clip([middle - reach, middle + reach], 0, 1) * (n_sorted - 1)).astype(np.intp)
         low, high = self.ascending[inputs, ends]
-        low = np.where(ends[0] == 0, self.lowest[inputs], low)
-        high = np.where(ends[1] == n_sorted - 1, self.highest[inputs], high)
         for tied in np.flatnonzero(high - low < 1e-3):  # reach to the neighbouring value
             low[tied], high[tied] = self._step_beside(inputs[tied], low[tied])
         slopes = 1 / np.maximum(high - low, 1e-3)
@@ -89,9 +97,7 @@ class RampProposer:
         below, above = ascending.searchsorted([value - 1e-3, value + 1e-3])
         if above < len(ascending):
             return value, ascending[above]
-        return (
-            (ascending[below - 1], value) if below else (self.lowest[column], self.highest[column])
-        )
+        return ascending[max(0, below - 1)], value
 
 
 def _gains(

@@ -1,13 +1,14 @@
 """The least-squares output layer: minimise Σ wᵢ‖Tᵢ − hᵢβ‖² + ‖β‖²/C, for many C and L at once."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from automl_elm.elm.cost import FLOP, PASS, Cost, Shape, layer_cost, layer_width
 from automl_elm.elm.job import Job, Point, Rows, Step, blocks
-from automl_elm.elm.layers.maps import Layer, draw_layer
+from automl_elm.elm.layers.maps import Layer, LayerParams
 from automl_elm.elm.linalg.cholesky import cholesky, solve_triangle
 from automl_elm.elm.linalg.gram import Gram, accumulate
 from automl_elm.elm.network import Network
@@ -38,25 +39,51 @@ def trusted_grams(layer: Layer, parts: Sequence[Rows], job: Job) -> list[Gram]:
     return [accumulate(layer, part, job.check, np.float64) for part in parts]
 
 
+def with_rows_added(gram: Gram, layer: Layer, rows: Rows, ridge: float) -> Gram:
+    total = gram + accumulate(layer, rows)
+    if rows.x.dtype == np.float64 or total.outweighs_float32_rounding(ridge):
+        return total
+    return gram + accumulate(layer, rows, dtype=np.float64)
+
+
+@dataclass(frozen=True)
+class RidgeSums:
+    layer: Layer
+    gram: Gram
+    C: float
+
+    def plus(self, rows: Rows) -> RidgeSums:
+        return replace(self, gram=with_rows_added(self.gram, self.layer, rows, 1 / self.C))
+
+    def model(self) -> Network:
+        return Network.of(self.layer, solve_ridge(self.gram, 1 / self.C))
+
+
+def ridge_sums(job: Job, layer: Layer, gram: Gram, cost: float) -> RidgeSums:
+    """From the Gram of this layer, or of a larger one."""
+    if layer.basis is not None:  # later rows lie outside the span of these
+        layer = layer.on_all_inputs()
+        (gram,) = trusted_grams(layer, [job.rows], job)
+    return RidgeSums(layer, gram.take(np.arange(layer.width)), cost)
+
+
 def ridge_path(job: Job) -> Iterator[Step]:
-    layer = _largest_layer(job)
+    layer = job.layer(L=job.values("L")[-1])
     (gram,) = trusted_grams(layer, [job.rows], job)
-    return _sweep(job, layer, gram, job.held_out)
+    for step in _sweep(job, layer, gram, job.held_out):
+        kept = layer.prefix(int(step.point["L"]))
+        yield replace(step, sums=partial(ridge_sums, job, kept, gram, step.point["C"]))
 
 
 def ridge_fold_paths(job: Job, folds: Sequence[np.ndarray]) -> Iterator[Iterator[Step]]:
     """The path for each fold of the job's rows. A fold's Gram is the total less its own."""
-    layer = _largest_layer(job)
+    layer = job.layer(L=job.values("L")[-1])
     always_trained = np.setdiff1d(np.arange(len(job.rows)), np.concatenate(folds))
     parts = [job.rows.take(index) for index in (*folds, always_trained)]
     grams = trusted_grams(layer, parts, job)
     total = sum(grams[1:], grams[0])
     for part, gram in zip(parts[:-1], grams, strict=False):
         yield _sweep(job, layer, total - gram, part.x)
-
-
-def _largest_layer(job: Job) -> Layer:
-    return draw_layer(replace(job.recipe, L=job.values("L")[-1]), job.rows.x)
 
 
 def _sweep(job: Job, layer: Layer, gram: Gram, held_out: np.ndarray) -> Iterator[Step]:
@@ -74,3 +101,11 @@ def _sweep(job: Job, layer: Layer, gram: Gram, held_out: np.ndarray) -> Iterator
     for at, point in enumerate(points):
         beta = betas[: widths[at % len(sizes)], at]
         yield Step(point, scores[:, at], partial(Network.of, layer, beta))
+
+
+def ridge_cost(layer: LayerParams, _: object, shape: Shape) -> Cost:
+    width, outputs = layer_width(layer, shape), shape.n_costs * shape.n_sizes * shape.k
+    solves = shape.n_costs * width**2 * (width * FLOP + 10 * PASS)
+    products = (1.5 * shape.n * width + 2 * outputs * (width + shape.held_out)) * width * FLOP
+    memory = 48 * width**2 + 16 * outputs * (width + shape.held_out)
+    return layer_cost(layer, shape) + Cost(solves + products, memory)

@@ -5,15 +5,17 @@ goes. The bisquare is not convex, so it starts from that fit and keeps its scale
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from automl_elm.elm.cost import FLOP, PASS, Cost, Shape, layer_cost, layer_width
 from automl_elm.elm.job import Job, Rows, Step
-from automl_elm.elm.layers.maps import draw_layer
+from automl_elm.elm.layers.maps import LayerParams
 from automl_elm.elm.linalg.gram import Gram, gram_of, trusted_columns
 from automl_elm.elm.network import Network
-from automl_elm.elm.recipe import Recipe
+from automl_elm.elm.parameters import IterationParams
 from automl_elm.elm.solvers.ridge import solve_ridge
 
 # A row's weight, from its residual in scales. Both keep 95% efficiency under Gaussian noise.
@@ -27,8 +29,13 @@ ROBUST_LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 _LEAST_CLASS_SCALE = 0.4
 
 
-def robust_path(job: Job) -> Iterator[Step]:
-    layer, costs = draw_layer(job.recipe, job.rows.x), job.values("C")
+@dataclass(frozen=True)
+class RobustParams(IterationParams):
+    robust_loss: Annotated[str, ROBUST_LOSSES] = "huber"
+
+
+def robust_path(job: Job[RobustParams]) -> Iterator[Step]:
+    layer, costs = job.layer(), job.values("C")
     (h,), (gram,) = trusted_columns(layer, [job.rows], 1 / costs[-1])
     for cost in costs:
         yield Step.of({"C": cost}, Network.of(layer, _reweigh(job, h, gram, 1 / cost)), job)
@@ -54,12 +61,12 @@ def _median(values: np.ndarray, weights: np.ndarray | None) -> float:
     return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
 
 
-def _reweigh(job: Job, h: np.ndarray, gram: Gram, ridge: float) -> np.ndarray:
-    rows, recipe, given = job.rows, job.recipe, job.rows.weights_or_ones
+def _reweigh(job: Job[RobustParams], h: np.ndarray, gram: Gram, ridge: float) -> np.ndarray:
+    rows, params, given = job.rows, job.params, job.rows.weights_or_ones
     beta = solve_ridge(gram, ridge)
     residuals = rows.targets - h @ beta.astype(h.dtype)
-    for loss in dict.fromkeys(["huber", recipe.robust_loss]):
-        for done in range(recipe.max_iter):
+    for loss in dict.fromkeys(["huber", params.robust_loss]):
+        for done in range(params.max_iter):
             job.check()
             sizes = np.sqrt(np.einsum("ij,ij->i", residuals, residuals))
             if loss == "huber":
@@ -73,19 +80,19 @@ def _reweigh(job: Job, h: np.ndarray, gram: Gram, ridge: float) -> np.ndarray:
             moved = h @ step.astype(h.dtype)
             beta, residuals = beta + step, residuals - moved
             change = weights / scales**2 @ np.einsum("ij,ij->i", moved, moved)
-            if change <= recipe.tol * given.sum():
+            if change <= params.tol * given.sum():
                 job.iterated(done + 1, True)
                 break
         else:
-            job.iterated(recipe.max_iter, False)
+            job.iterated(params.max_iter, False)
     return beta
 
 
-def robust_cost(recipe: Recipe, shape: Shape) -> Cost:
-    width = layer_width(recipe, shape)
-    n_rounds = 1 + shape.n_costs * (3 if recipe.robust_loss == "huber" else 6)
+def robust_cost(layer: LayerParams, params: RobustParams, shape: Shape) -> Cost:
+    width = layer_width(layer, shape)
+    n_rounds = 1 + shape.n_costs * (3 if params.robust_loss == "huber" else 6)
     per_row = width * (1.5 * width * FLOP + (2 + shape.k / 4) * PASS) + 100 * PASS
     one_round = shape.n * per_row + width**2 * (width * FLOP + 15 * PASS) + 2e-4
-    scoring = shape.n_costs * layer_cost(recipe, Shape(0, shape.d, 1, shape.held_out)).seconds
+    scoring = shape.n_costs * layer_cost(layer, Shape(0, shape.d, 1, shape.held_out)).seconds
     memory = 12 * shape.n * width + 40 * width**2
-    return layer_cost(recipe, shape) + Cost(n_rounds * one_round + scoring, memory)
+    return layer_cost(layer, shape) + Cost(n_rounds * one_round + scoring, memory)

@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from automl_elm.elm.cost import Cost, Shape, ridge_cost
+from automl_elm.elm.cost import Cost, Shape
 from automl_elm.elm.job import Job, Step
-from automl_elm.elm.layers.maps import AdditiveNodes, Layer, draw_layer
+from automl_elm.elm.layers.maps import AdditiveNodes, Layer, LayerParams
 from automl_elm.elm.linalg.gram import accumulate
 from automl_elm.elm.network import Network
-from automl_elm.elm.recipe import Recipe
-from automl_elm.elm.solvers.ridge import ridge_path, solve_ridge, trusted_grams
+from automl_elm.elm.solvers.ridge import ridge_cost, ridge_path, solve_ridge, trusted_grams
 
 
 def weighted_path(job: Job) -> Iterator[Step]:
@@ -20,7 +19,8 @@ def weighted_path(job: Job) -> Iterator[Step]:
     assert labels is not None
     weights = given / np.bincount(labels, given)[labels]
     weights *= given.sum() / weights.sum()
-    return ridge_path(replace(job, rows=replace(job.rows, weights=weights)))
+    for step in ridge_path(replace(job, rows=replace(job.rows, weights=weights))):
+        yield replace(step, sums=None)  # more rows would change every weight
 
 
 def bumps_along(direction: np.ndarray, x: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -32,23 +32,24 @@ def bumps_along(direction: np.ndarray, x: np.ndarray, count: int) -> tuple[np.nd
     sums = x @ direction
     places = sums[np.unique(sums.round(2), return_index=True)[1]]
     places = places[np.unique(np.linspace(0, len(places) - 1, count).round().astype(int))]
-    gaps = np.diff(places, prepend=-np.inf, append=np.inf)
-    rates = np.sqrt(np.log(2 * len(places))) / np.minimum(gaps[:-1], gaps[1:])
+    spacing = np.diff(places, prepend=-np.inf, append=np.inf)
+    rates = np.sqrt(np.log(2 * len(places))) / np.minimum(spacing[:-1], spacing[1:])
     return np.outer(direction, rates), -places * rates
 
 
 def projected_path(job: Job) -> Iterator[Step]:
     """Each output has L nodes along the direction of its linear fit. A random one learns little."""
-    rows, recipe = job.rows, job.recipe
-    linear = draw_layer(replace(recipe, map="additive", L=0, direct=True, bias=True), rows.x)
-    directions = solve_ridge(accumulate(linear, rows, job.check, np.float64), 1.0)[1:]
-    weights, offsets = zip(*(bumps_along(a, rows.x, recipe.L) for a in directions.T), strict=True)
+    rows, count = job.rows, job.recipe.layer.L
+    linear = job.layer(map="additive", L=0, direct=True, bias=True)
+    fitted = solve_ridge(accumulate(linear, rows, job.check, np.float64), 1.0)
+    directions = Network.of(linear, fitted).beta[1:]
+    weights, offsets = zip(*(bumps_along(a, rows.x, count) for a in directions.T), strict=True)
     layer = Layer(AdditiveNodes(np.hstack(weights), np.hstack(offsets), "gaussian"))
     (gram,) = trusted_grams(layer, [rows], job)
     for cost in job.values("C"):
         yield Step.of({"C": cost}, Network(layer, solve_ridge(gram, 1 / cost)), job)
 
 
-def projected_cost(recipe: Recipe, shape: Shape) -> Cost:
-    linear = replace(recipe, L=0, direct=True)
-    return ridge_cost(replace(recipe, L=recipe.L * shape.k), shape) + ridge_cost(linear, shape)
+def projected_cost(layer: LayerParams, _: object, shape: Shape) -> Cost:
+    linear = replace(layer, L=0, direct=True)
+    return ridge_cost(replace(layer, L=layer.L * shape.k), _, shape) + ridge_cost(linear, _, shape)

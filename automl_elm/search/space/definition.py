@@ -1,19 +1,33 @@
 """A search space: its entries with their choices, and its starting points."""
 
 import json
-import typing
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Self
+from itertools import combinations
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from automl_elm.elm.methods import stores_rows
-from automl_elm.elm.recipe import Recipe
+from automl_elm.elm.heads.targets import TRANSFORMS
+from automl_elm.elm.parameters import Count, parameters_of
+from automl_elm.elm.recipe import PARAMETERS, Recipe
+from automl_elm.search.problem import VIEWS
 from automl_elm.search.record import Params
 
 FAMILIES = ("elm", "kernel", "twin", "robust", "pruned")
-PARAM_TYPES = {**typing.get_type_hints(Recipe), "encoding": str, "target": str, "rows": int}
+_ENCODINGS = (*VIEWS, *map("+".join, combinations(VIEWS, 2)))
+
+
+@dataclass(frozen=True)
+class TrialParams:
+    """What the search handles itself, before a recipe is fitted."""
+
+    encoding: Annotated[str, _ENCODINGS] = "z"
+    target: Annotated[str, TRANSFORMS] = "none"
+    rows: Count = 10**12  # the most training rows
+
+
+SPACE_PARAMETERS = PARAMETERS | parameters_of(TrialParams)
 
 
 class Range(BaseModel, extra="forbid", frozen=True):
@@ -37,6 +51,7 @@ class Entry:
     sweep: dict[str, list[float]]  # multiples of the chosen value
     # What takes the place of some `params` in a search that may store no rows.
     without_stored_rows: dict[str, list[Any] | Range] = field(default_factory=dict)
+    may_screen: bool = True  # whether the search may add `max_inputs` on a wide table
 
 
 @dataclass(frozen=True)
@@ -66,33 +81,41 @@ class Space:
         """Of what is searched. A trial log resumes only while this stays the same."""
         content = asdict(self)
         for entry in content["entries"].values():
-            del entry["without_stored_rows"]
+            del entry["without_stored_rows"], entry["may_screen"]
         return json.dumps(content, default=dict)
 
     def without_stored_rows(self) -> Space:
         """Entries take their form that stores no rows. Those that have none are left out."""
-        entries = {
-            name: replace(entry, params=entry.params | entry.without_stored_rows)
-            for name, entry in self.entries.items()
-        }
-        return Space(entries, self.starts).narrowed(lambda recipe: not stores_rows(recipe))
+        entries = {}
+        for name, entry in self.entries.items():
+            params = entry.params | entry.without_stored_rows
+            if params.get("centres") in (["rows", "synthetic"], ["synthetic", "rows"]):
+                params["centres"] = ["synthetic"]
+            entries[name] = replace(entry, params=params)
+        return Space(entries, self.starts).narrowed(lambda recipe: not recipe.stores_rows)
 
     def narrowed(self, allows: Callable[[Recipe], bool]) -> Space:
         """Without the choices, and so perhaps the entries, that would break a rule for recipes."""
-        entries = {}
-        for name, entry in self.entries.items():
-            lists = {
-                k: v for k, v in entry.params.items() if isinstance(v, list) and hasattr(Recipe, k)
-            }
-            fixed = Recipe(**{key: values[0] for key, values in lists.items() if len(values) == 1})
-            kept = {
-                key: [value for value in values if allows(replace(fixed, **{key: value}))]
-                for key, values in lists.items()
-            }
-            if allows(fixed) and all(kept.values()):
-                entries[name] = replace(entry, params={**entry.params, **kept})
-        return Space(entries, self.starts).where(lambda *_: True)
+        entries = {name: _narrowed(entry, allows) for name, entry in self.entries.items()}
+        kept = {name: entry for name, entry in entries.items() if entry}
+        return Space(kept, tuple(start for start in self.starts if start.name in kept))
+
+
+def _narrowed(entry: Entry, allows: Callable[[Recipe], bool]) -> Entry | None:
+    own = {name: choices for name, choices in entry.params.items() if name in PARAMETERS}
+    lists = {name: choices for name, choices in own.items() if isinstance(choices, list)}
+    fixed = {name: span.high for name, span in own.items() if isinstance(span, Range)}
+    fixed |= {name: values[0] for name, values in lists.items() if len(values) == 1}
+
+    def is_allowed(**choice: Any) -> bool:
+        return allows(Recipe.of(fixed | choice))
+
+    kept = {k: [v for v in values if is_allowed(**{k: v})] for k, values in lists.items()}
+    if not (is_allowed() and all(kept.values())):
+        return None
+    may_screen = entry.may_screen and is_allowed(max_inputs=1)
+    return replace(entry, params={**entry.params, **kept}, may_screen=may_screen)
 
 
 def is_whole(name: str) -> bool:
-    return PARAM_TYPES[name] is int
+    return SPACE_PARAMETERS[name].kind is int

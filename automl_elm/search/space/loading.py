@@ -11,38 +11,24 @@ import yaml
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 import automl_elm
-from automl_elm.elm.heads.targets import TRANSFORMS
+from automl_elm.elm.layers.activations import ACTIVATIONS
 from automl_elm.elm.layers.kernels import POWERS
-from automl_elm.elm.layers.maps import ACTIVATIONS, MAPS
-from automl_elm.elm.methods import METHODS
+from automl_elm.elm.parameters import parameters_of
 from automl_elm.elm.presets import PRESETS
-from automl_elm.elm.recipe import Recipe
-from automl_elm.elm.settings import FIELD_WORDS, number_fault
+from automl_elm.elm.recipe import DEFAULTS, Recipe
+from automl_elm.elm.solvers.table import SOLVERS
 from automl_elm.errors import InputError, Notify, suggest
-from automl_elm.search.problem import VIEWS
 from automl_elm.search.space.definition import (
     FAMILIES,
-    PARAM_TYPES,
+    SPACE_PARAMETERS,
     Entry,
     Range,
     Space,
     Start,
 )
 from automl_elm.search.space.samplers import SAMPLERS
-from automl_elm.search.space.spec import OUTSIDE_RECIPE
 
 FORMAT_VERSION = 1
-
-_WORDS: dict[str, Iterable[str]] = {
-    "solver": METHODS,
-    "map": MAPS,
-    "activation": [*ACTIVATIONS, *POWERS],
-    "centres": ("rows", "synthetic"),
-    "target": TRANSFORMS,
-    "metric": ("none", "diagonal", "full"),
-    **FIELD_WORDS,
-    "encoding": [*VIEWS, *(f"{a}+{b}" for at, a in enumerate(VIEWS) for b in VIEWS[at + 1 :])],
-}
 
 Task = Literal["classification", "regression"]
 
@@ -101,7 +87,7 @@ def load_space(
 
 def _read(path: Path) -> _File:
     try:
-        loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)(path.read_bytes())
+        loader = yaml.CSafeLoader(path.read_bytes())
         root = loader.get_single_node()
         _refuse_repeated_keys(root, path)
         content = (root and loader.construct_document(root)) or {}
@@ -159,9 +145,9 @@ def _entry(given: _Entry, place: str, notify: Notify) -> Entry:
         for name, choices in {**(preset.params if preset else {}), **given.params}.items()
     }
     solvers = typing.cast(list[str], params.get("solver", ["ridge"]))
-    methods = [METHODS[solver] for solver in solvers]
+    rows = [SOLVERS[solver] for solver in solvers]
     for name in given.params:
-        readers = [solver for solver, method in METHODS.items() if name in method.own_params]
+        readers = [solver for solver, row in SOLVERS.items() if name in parameters_of(row.params)]
         if readers and set(solvers).isdisjoint(readers):
             notify(
                 f"Search space {place}.params.{name} has no effect: it needs "
@@ -169,7 +155,7 @@ def _entry(given: _Entry, place: str, notify: Notify) -> Entry:
             )
     _check_activations(params, place)
     for name, multiples in given.sweep.items():
-        if not all(name in method.sweeps for method in methods):
+        if not all(name in row.sweeps for row in rows):
             raise InputError(
                 f"Search space {place}.sweep: its solver cannot sweep {name!r}. Remove it."
             )
@@ -177,7 +163,7 @@ def _entry(given: _Entry, place: str, notify: Notify) -> Entry:
             raise InputError(
                 f"Search space {place}.sweep.{name}: give a list of multiples above 0."
             )
-    limits = [method.tasks for method in methods] + ([preset.tasks] if preset else [])
+    limits = [row.tasks for row in rows] + ([preset.tasks] if preset else [])
     tasks = tuple(task for task in given.tasks if all(task in allowed for allowed in limits))
     sampler = _known(given.sampler, SAMPLERS, f"{place}.sampler")
     instead = {
@@ -191,10 +177,10 @@ def _entry(given: _Entry, place: str, notify: Notify) -> Entry:
 def _check_activations(params: dict[str, Any], place: str) -> None:
     """A kernel and an additive node take different words."""
     solvers, maps, activations = (
-        params.get(name, [getattr(Recipe, name)]) for name in ("solver", "map", "activation")
+        params.get(name, [DEFAULTS[name]]) for name in ("solver", "map", "activation")
     )
     for solver, kind, activation in itertools.product(solvers, maps, activations):
-        if solver == "kernel" or kind in ("reduced", "nystrom"):
+        if Recipe.of({"solver": solver, "map": kind}).has_kernel:
             _known(activation, POWERS, f"{place}.params.activation, for a kernel")
         elif kind == "additive" and solver not in ("grown", "complex"):
             _known(activation, ACTIVATIONS, f"{place}.params.activation, for additive nodes")
@@ -220,20 +206,21 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 
 def _value(name: str, given: Any, place: str) -> Any:
+    parameter = SPACE_PARAMETERS[_known(name, SPACE_PARAMETERS, place)]
     try:
-        value = _adapter(PARAM_TYPES[_known(name, PARAM_TYPES, place)]).validate_python(given)
+        value = _adapter(parameter.kind).validate_python(given)
     except ValidationError as error:
         raise _explained(error, place) from None
-    if fault := number_fault(name, value):
-        raise InputError(f"Search space {place}: {value} {fault}.")
-    return _known(value, _WORDS[name], place) if name in _WORDS else value
+    if fault := parameter.fault(value):
+        raise InputError(f"Search space {place}: {value!r} {fault}")
+    return value
 
 
 def _start(given: dict[str, Any], entries: dict[str, Entry], place: str, notify: Notify) -> Start:
     params = {k: _value(k, v, f"{place}.{k}") for k, v in given.items() if k != "model"}
     model = _known(given.get("model", ""), entries, f"{place}.model")
     for name, value in params.items():
-        choices = entries[model].params.get(name, [getattr(Recipe, name, OUTSIDE_RECIPE.get(name))])
+        choices = entries[model].params.get(name, [SPACE_PARAMETERS[name].default])
         is_allowed = (
             choices.low <= value <= choices.high if isinstance(choices, Range) else value in choices
         )

@@ -6,6 +6,7 @@ index, so a search is repeatable and a resumed one continues exactly.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,7 @@ from optuna.distributions import (
 )
 
 from automl_elm.elm.layers.synthetic_centres import CENTRES_PER_ROW
-from automl_elm.elm.methods import has_centres
-from automl_elm.elm.recipe import Recipe
+from automl_elm.elm.recipe import DEFAULTS
 from automl_elm.search.problem import Problem
 from automl_elm.search.record import Params
 from automl_elm.search.space.definition import Entry, Range, Space, Start, is_whole
@@ -30,6 +30,7 @@ from automl_elm.search.space.spec import Spec
 _STARTS_WITHIN = 1.25
 _SAMPLES_WITHIN = 1.08  # and no more of Optuna's trials, but for one in ten.
 _MOST_REMEMBERED = 200  # TPE slows down with the trials that it sees
+_NARROW = 100  # so many inputs need no screening, however few the rows
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,14 @@ class Proposer:
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         self.entries = {name: _suited(entry, problem) for name, entry in space.entries.items()}
         self.starts, self.seed, self.n_rows = _every_family_first(space), seed, len(problem)
+        n_inputs = Spec("", {}).shape(problem, 0).d
+        if n_inputs > max(self.n_rows, _NARROW):
+            self.entries = {name: _screening(e, n_inputs) for name, e in self.entries.items()}
+            few = round(self.n_rows**0.5)
+            counts = cycle([few, 3 * few, few // 2, n_inputs])  # last, for when all matter a little
+            self.starts = [
+                Start(s.name, {"max_inputs": next(counts), **s.params}) for s in self.starts
+            ]
 
     def proposals(
         self, index: int, earlier: Sequence[Ticket], results: Sequence[Result]
@@ -107,7 +116,7 @@ class Proposer:
             own = [r for r in results if r.spec.name == name]
             history = [(_inside(entry, result.spec.params), result.loss) for result in own]
             params |= _ask(entry.sampler, open_, history, random)
-        if "L" in params and has_centres(Spec(name, params).recipe):
+        if "L" in params and Spec(name, params).recipe.has_centres:
             per_row = CENTRES_PER_ROW if params.get("centres") == "synthetic" else 1
             params["L"] = min(int(params["L"]), per_row * self.n_rows)
         sweep = {key: _neighbours(key, entry, params, steps) for key, steps in entry.sweep.items()}
@@ -126,6 +135,16 @@ def _suited(entry: Entry, problem: Problem) -> Entry:
         "encoding": "z" not in problem.blocks,
     }
     return replace(entry, params={k: v for k, v in entry.params.items() if not idle.get(k)})
+
+
+def _screening(entry: Entry, n_inputs: int) -> Entry:
+    """For a table with more inputs than rows."""
+    params = dict(entry.params)
+    if entry.may_screen:
+        params.setdefault("max_inputs", Range(low=2, high=n_inputs, log=True))
+    elif params.get("direct") in ([True, False], [False, True]):
+        params["direct"] = [False]  # a model that keeps its sums has one for each pair of links
+    return replace(entry, params=params)
 
 
 def _every_family_first(space: Space) -> list[Start]:
@@ -162,7 +181,7 @@ def _distribution(name: str, choices: list[Any] | Range) -> BaseDistribution:
 
 
 def _neighbours(name: str, entry: Entry, params: Params, multiples: list[float]) -> list[Any]:
-    values = np.multiply(multiples, params.get(name, getattr(Recipe, name)))
+    values = np.multiply(multiples, params.get(name, DEFAULTS[name]))
     if isinstance(span := entry.params.get(name), Range):
         values = values.clip(span.low, span.high)
     return np.unique(values.round().clip(1).astype(int) if is_whole(name) else values).tolist()

@@ -1,20 +1,21 @@
 """One trial's settings, as plain values, and what they will cost."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from automl_elm.elm.cost import PASS, Cost, Shape
 from automl_elm.elm.job import Point
-from automl_elm.elm.methods import METHODS, Method, predict_cost, shares_work_between_folds
+from automl_elm.elm.methods import predict_cost, shares_work_between_folds
 from automl_elm.elm.recipe import Recipe
+from automl_elm.elm.solvers.table import SOLVERS, Solver
 from automl_elm.search.problem import Problem
 from automl_elm.search.record import Params
+from automl_elm.search.space.definition import TrialParams
 from automl_elm.search.validation.plan import Plan
 
-OUTSIDE_RECIPE: Params = {"family": "", "encoding": "z", "target": "none", "rows": 10**12}
-"""Parameters that the search handles itself, with their defaults. `rows` caps the training rows."""
+OUTSIDE_RECIPE: Params = {"family": "", **asdict(TrialParams())}
 
 
 @dataclass(frozen=True)
@@ -28,24 +29,23 @@ class Spec:
 
     @cached_property
     def recipe(self) -> Recipe:
-        inside: dict[str, Any] = {k: v for k, v in self.params.items() if k not in OUTSIDE_RECIPE}
-        return Recipe(**inside)
+        return Recipe.of({k: v for k, v in self.params.items() if k not in OUTSIDE_RECIPE})
 
     @property
-    def method(self) -> Method:
-        return METHODS[self.recipe.solver]
+    def method(self) -> Solver:
+        return SOLVERS[self.recipe.solver]
 
     @property
     def size(self) -> int:
-        return self.recipe.L
+        return self.recipe.layer.L
 
     def param(self, name: str) -> Any:
         """By its name in a search space, with its default if the trial leaves it out."""
-        return self[name] if name in OUTSIDE_RECIPE else getattr(self.recipe, name)
+        return self[name] if name in OUTSIDE_RECIPE else self.recipe.param(name)
 
     @property
     def largest_size(self) -> int:
-        return max(self.sweep.get("L", [self.recipe.L]))
+        return max(self.sweep.get("L", [self.recipe.layer.L]))
 
     def changed(self, **params: Any) -> Spec:
         return replace(self, params={**self.params, **params})
@@ -55,7 +55,7 @@ class Spec:
         return Spec(self.name, {**self.params, **point})
 
     def block_names(self, problem: Problem) -> list[str]:
-        return problem.block_names(self["encoding"], self.recipe.level_means)
+        return problem.block_names(self["encoding"], self.param("level_means"))
 
     def shares_work(self, plan: Plan) -> bool:
         n = len(plan.everything)
@@ -71,7 +71,7 @@ class Spec:
 
     def fit_cost(self, problem: Problem, n_rows: int, held_out: int = 0) -> Cost:
         shape = self.shape(problem, n_rows, held_out)
-        recipe = replace(self.recipe, L=self.largest_size)
+        recipe = self.recipe.changed(L=self.largest_size)
         cells = (shape.n + held_out) * (shape.d + shape.k)
         return predict_cost(recipe, shape) + Cost(8 * cells * PASS, 12 * cells)
 
@@ -86,7 +86,7 @@ class Spec:
         shape = self.shape(problem, 0)
         cells = len(plan.scored) * max(problem.n_classes, 1)
         n_points = 60 if self.method.grows else shape.n_costs * shape.n_sizes
-        judging = cells * (10 * n_points + (1500 if problem.n_classes else 100)) * PASS
+        scoring = cells * (10 * n_points + (1500 if problem.n_classes else 100)) * PASS
         return Cost(
-            one.seconds * n_fits + judging + 0.01, one.bytes + cells * (12 * n_points + 100)
+            one.seconds * n_fits + scoring + 0.01, one.bytes + cells * (12 * n_points + 100)
         )

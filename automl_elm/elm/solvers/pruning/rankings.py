@@ -18,7 +18,7 @@ def _forward(pool: Pool, count: int) -> list[int]:
 
 
 def _best_of_fresh(pool: Pool, count: int) -> list[int]:
-    return select_forward(*pool.beyond_leading(), count, group=pool.job.recipe.candidates)
+    return select_forward(*pool.beyond_leading(), count, group=pool.job.params.candidates)
 
 
 def _as_drawn(pool: Pool, count: int) -> list[int]:

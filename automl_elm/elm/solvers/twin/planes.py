@@ -7,13 +7,16 @@ which spares a negated copy of B.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from automl_elm.elm.job import Job
 from automl_elm.elm.linalg.cholesky import cholesky, solve
 from automl_elm.elm.linalg.gram import Gram, gram_of
+from automl_elm.elm.parameters import IterationParams, NonNegative, Positive, Share
 from automl_elm.elm.solvers.twin.qp import Programme, solve_programme, solve_squared_hinge
+from automl_elm.elm.solvers.twin.rules import RULES
 
 _SMALLEST_RESIDUAL = 1e-3  # below it, the capped loss is a parabola
 
@@ -40,16 +43,16 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Contest:
+class PlaneProblem:
     own: Side
     others: Side
     penalty: np.ndarray  # (L, L): λI, and the graph's penalty if there is one
-    job: Job
+    job: Job[TwinParams]
 
     @property
     def push(self) -> float:
-        recipe = self.job.recipe
-        return recipe.push * (self.own.size / self.others.size if recipe.balance else 1)
+        params = self.job.params
+        return params.push * (self.own.size / self.others.size if params.balance else 1)
 
     @property
     def costs(self) -> np.ndarray:
@@ -60,119 +63,119 @@ class Contest:
         return self.own.gram.hh + self.penalty
 
 
-def _squares(contest: Contest) -> np.ndarray:
-    others = contest.others.gram
-    factor = cholesky(contest.closeness + contest.push * others.hh, keep=False)
-    return -contest.push * solve(factor, others.ht[:, 0])
+def _squares(problem: PlaneProblem) -> np.ndarray:
+    others = problem.others.gram
+    factor = cholesky(problem.closeness + problem.push * others.hh, keep=False)
+    return -problem.push * solve(factor, others.ht[:, 0])
 
 
-def _hinge(contest: Contest) -> np.ndarray:
+def _hinge(problem: PlaneProblem) -> np.ndarray:
     """With ALD-TSVM's terms for the mean and the variance of the margins, where they are set."""
-    recipe, others, Q = contest.job.recipe, contest.others, contest.closeness
-    if recipe.margin_variance:
-        Q += recipe.margin_variance * others.scatter
-    reward = -recipe.margin_mean * others.gram.ht[:, 0]
-    return -solve_programme(Programme(Q, others.h, 1.0, contest.costs, q=reward), contest.job)
+    params, others, Q = problem.job.params, problem.others, problem.closeness
+    if params.margin_variance:
+        Q += params.margin_variance * others.scatter
+    reward = -params.margin_mean * others.gram.ht[:, 0]
+    return -solve_programme(Programme(Q, others.h, 1.0, problem.costs, q=reward), problem.job)
 
 
-def _squared_hinge(contest: Contest) -> np.ndarray:
-    rows, costs = contest.others.h, contest.costs
-    return -solve_squared_hinge(contest.closeness, rows, 1.0, costs, 0.0, contest.job)
+def _squared_hinge(problem: PlaneProblem) -> np.ndarray:
+    rows, costs = problem.others.h, problem.costs
+    return -solve_squared_hinge(problem.closeness, rows, 1.0, costs, 0.0, problem.job)
 
 
-def _pinball(contest: Contest) -> np.ndarray:
+def _pinball(problem: PlaneProblem) -> np.ndarray:
     """The loss is max(r − ε, 0, −τr − ε): B enters once for each slope."""
-    tau, epsilon = contest.job.recipe.tau, contest.job.recipe.epsilon
-    rows, costs = contest.others.h, contest.costs
+    tau, epsilon = problem.job.params.tau, problem.job.params.epsilon
+    rows, costs = problem.others.h, problem.costs
     edges = np.full(len(rows), 1 - epsilon)
     if tau:
         edges = np.r_[edges, np.full(len(rows), -1 - epsilon / tau)]
         rows, costs = np.vstack([rows, -rows]), np.r_[costs, tau * costs]
-    return -solve_programme(Programme(contest.closeness, rows, edges, costs), contest.job)
+    return -solve_programme(Programme(problem.closeness, rows, edges, costs), problem.job)
 
 
-def _capped(contest: Contest) -> np.ndarray:
+def _capped(problem: PlaneProblem) -> np.ndarray:
     """Σ min(|Aᵢβ|, cap) + c·Σ min(|1 + Bᵢβ|, cap) + ½λ‖β‖², by reweighted least squares."""
-    own, job, cap = contest.own, contest.job, contest.job.recipe.cap
+    own, job, cap = problem.own, problem.job, problem.job.params.cap
     # Weights span three orders of magnitude, which is too much for float32.
-    h = np.vstack([own.h, contest.others.h], dtype=np.float64)
-    costs = np.r_[own.weights, contest.costs]
+    h = np.vstack([own.h, problem.others.h], dtype=np.float64)
+    costs = np.r_[own.weights, problem.costs]
     targets = np.where(np.arange(len(h)) < len(own.h), 0.0, -1.0)
-    beta, before = _squares(contest), np.inf
-    for done in range(job.recipe.max_iter):
+    beta, before = _squares(problem), np.inf
+    for done in range(job.params.max_iter):
         job.check()
         sizes = np.abs(h @ beta - targets)
         floored = np.maximum(sizes, _SMALLEST_RESIDUAL)
         losses = np.minimum((sizes**2 / floored + floored) / 2, cap)
-        value = costs @ losses + beta @ contest.penalty @ beta / 2
-        if before - value <= job.recipe.tol * value:
+        value = costs @ losses + beta @ problem.penalty @ beta / 2
+        if before - value <= job.params.tol * value:
             job.iterated(done, True)
             return beta
         gram, before = gram_of(h, targets[:, None], costs * (sizes <= cap) / floored), value
-        beta = solve(cholesky(gram.hh + contest.penalty, keep=False), gram.ht[:, 0])
-    job.iterated(job.recipe.max_iter, False)
+        beta = solve(cholesky(gram.hh + problem.penalty, keep=False), gram.ht[:, 0])
+    job.iterated(job.params.max_iter, False)
     return beta
 
 
-def _correntropy(contest: Contest) -> np.ndarray:
+def _correntropy(problem: PlaneProblem) -> np.ndarray:
     """Σ σ(1 − exp(−|Aᵢβ|/σ)) takes the place of ½‖Aβ‖². Each round bounds it by a tangent."""
-    own, job, sigma = contest.own, contest.job, contest.job.recipe.cap
-    h = np.vstack([own.h, contest.others.h])
+    own, job, sigma = problem.own, problem.job, problem.job.params.cap
+    h = np.vstack([own.h, problem.others.h])
     edges = np.where(np.arange(len(h)) < len(own.h), 0.0, 1.0)
-    beta, before = _hinge(contest), np.inf
-    for done in range(job.recipe.max_iter):
+    beta, before = _hinge(problem), np.inf
+    for done in range(job.params.max_iter):
         slopes = np.exp(-np.abs(own.h @ beta) / sigma)
-        hinges = contest.costs @ np.maximum(1 + contest.others.h @ beta, 0)
-        value = sigma * own.weights @ (1 - slopes) + hinges + beta @ contest.penalty @ beta / 2
-        if before - value <= 10 * job.recipe.tol * value:  # a round is itself only good to tol
+        hinges = problem.costs @ np.maximum(1 + problem.others.h @ beta, 0)
+        value = sigma * own.weights @ (1 - slopes) + hinges + beta @ problem.penalty @ beta / 2
+        if before - value <= 10 * job.params.tol * value:  # a round is itself only good to tol
             job.iterated(done, True)
             return beta
         bounds, before = own.weights * np.maximum(slopes, 1e-8), value
-        low, high = np.r_[-bounds, np.zeros_like(contest.costs)], np.r_[bounds, contest.costs]
-        beta = -solve_programme(Programme(contest.penalty, h, edges, high, low), job)
-    job.iterated(job.recipe.max_iter, False)
+        low, high = np.r_[-bounds, np.zeros_like(problem.costs)], np.r_[bounds, problem.costs]
+        beta = -solve_programme(Programme(problem.penalty, h, edges, high, low), job)
+    job.iterated(job.params.max_iter, False)
     return beta
 
 
-def _projection(contest: Contest) -> np.ndarray:
+def _projection(problem: PlaneProblem) -> np.ndarray:
     """With rows less A's mean: ½‖Aw‖² + ½λ‖w‖² − ν·m_B·ρ + Σ(ρ + Bᵢw)₊.
 
     The margin ρ takes the constant's place among the unknowns.
     """
-    own, others = contest.own, contest.others
-    Q, q = own.scatter + contest.penalty, np.zeros(len(own.mean))
+    own, others = problem.own, problem.others
+    Q, q = own.scatter + problem.penalty, np.zeros(len(own.mean))
     Q[0] = Q[:, 0] = 0
-    q[0] = -contest.job.recipe.nu * others.weights.sum()
+    q[0] = -problem.job.params.nu * others.weights.sum()
     rows = others.h - own.mean.astype(others.h.dtype)
     rows[:, 0] = -1
-    solution = solve_programme(Programme(Q, rows, 0.0, others.weights, q=q), contest.job)
+    solution = solve_programme(Programme(Q, rows, 0.0, others.weights, q=q), problem.job)
     return _through_mean(own, -solution[1:])
 
 
-def _moments(contest: Contest) -> np.ndarray:
+def _moments(problem: PlaneProblem) -> np.ndarray:
     """The minimax direction (Cov(A) + λI)⁻¹(μ_A − μ_B), scaled to give −1 at B's mean."""
-    own = contest.own
-    apart = (own.mean - contest.others.mean)[1:]
-    direction = solve(cholesky((own.scatter / own.size + contest.penalty)[1:, 1:]), apart)
+    own = problem.own
+    apart = (own.mean - problem.others.mean)[1:]
+    direction = solve(cholesky((own.scatter / own.size + problem.penalty)[1:, 1:]), apart)
     return _through_mean(own, direction / max(apart @ direction, 1e-12))
 
 
-def _parametric(contest: Contest) -> np.ndarray:
+def _parametric(problem: PlaneProblem) -> np.ndarray:
     """½λ‖β‖² + c·(ν·μ_Bβ + the mean of (−Aᵢβ)₊): the own class lies on the positive side."""
-    own, recipe = contest.own, contest.job.recipe
-    costs = recipe.push * own.weights / own.weights.sum()
-    q = recipe.push * recipe.nu * contest.others.mean
+    own, params = problem.own, problem.job.params
+    costs = params.push * own.weights / own.weights.sum()
+    q = params.push * params.nu * problem.others.mean
     # The objective is homogeneous, so this scales β and keeps the programme's numbers near 1.
     count = len(costs)
-    programme = Programme(contest.penalty, own.h, 0.0, costs * count, q=q * count)
-    return solve_programme(programme, contest.job) / count
+    programme = Programme(problem.penalty, own.h, 0.0, costs * count, q=q * count)
+    return solve_programme(programme, problem.job) / count
 
 
 def _through_mean(side: Side, direction: np.ndarray) -> np.ndarray:
     return np.r_[-side.mean[1:] @ direction, direction]
 
 
-PLANES: dict[str, Callable[[Contest], np.ndarray]] = {
+PLANES: dict[str, Callable[[PlaneProblem], np.ndarray]] = {
     "squares": _squares,
     "hinge": _hinge,
     "squared_hinge": _squared_hinge,
@@ -183,3 +186,21 @@ PLANES: dict[str, Callable[[Contest], np.ndarray]] = {
     "moments": _moments,
     "parametric": _parametric,
 }
+
+
+@dataclass(frozen=True)
+class TwinParams(IterationParams):
+    plane_loss: Annotated[str, PLANES] = "hinge"
+    rule: Annotated[str, RULES] = "value"
+    push: Positive = 1.0  # the papers' c: the cost of other classes' rows that come near a plane
+    balance: bool = False  # multiplies `push` by the ratio of a class's rows to the others'
+    epsilon: NonNegative = 0.1  # the width that the pinball loss ignores; the shift of a twin bound
+    tau: NonNegative = 0.2  # the pinball loss's slope beyond the margin
+    nu: Share = 0.5  # the share of rows that may violate a learned margin
+    cap: Positive = 1.0  # the residual at which the capped and correntropy losses level off
+    margin_mean: NonNegative = 0.0  # rewards a large mean margin
+    margin_variance: NonNegative = 0.0  # penalises margins that vary
+    smoothness: NonNegative = 0.0  # penalises a plane that differs between neighbouring rows
+    fuzzy: bool = False  # rows that lie among other classes cost less
+    plane_nodes: bool = False  # the hidden weights are linear twin planes, not random draws
+    select_inputs: bool = False

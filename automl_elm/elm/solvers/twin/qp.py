@@ -6,6 +6,7 @@ import numpy as np
 
 from automl_elm.elm.job import Job, blocks
 from automl_elm.elm.linalg.cholesky import cholesky, solve
+from automl_elm.elm.parameters import IterationParams
 
 Numbers = np.ndarray | float
 
@@ -45,7 +46,7 @@ class Programme:
         return float(beta @ (self.Q @ beta / 2 + self.q) + losses)
 
 
-def solve_programme(programme: Programme, job: Job) -> np.ndarray:
+def solve_programme(programme: Programme, job: Job[IterationParams]) -> np.ndarray:
     is_single = programme.M.dtype == np.float32
     beta, n_rounds, has_converged = _interior_point(programme, job)
     if is_single and not has_converged:
@@ -55,7 +56,12 @@ def solve_programme(programme: Programme, job: Job) -> np.ndarray:
 
 
 def solve_squared_hinge(
-    Q: np.ndarray, M: np.ndarray, t: Numbers, costs: np.ndarray, q: Numbers, job: Job
+    Q: np.ndarray,
+    M: np.ndarray,
+    t: Numbers,
+    costs: np.ndarray,
+    q: Numbers,
+    job: Job[IterationParams],
 ) -> np.ndarray:
     """For the loss ½·cost·(r)₊². Newton's method ends in a few steps, but now and then crawls."""
     never_reached = 2 * np.sqrt(costs * (costs * np.square(t)).sum())
@@ -63,7 +69,7 @@ def solve_squared_hinge(
     beta = np.zeros(len(Q))
     residuals = t - programme.times(beta)
     value = programme.objective(beta, residuals)
-    for done in range(min(20, job.recipe.max_iter)):
+    for done in range(min(20, job.params.max_iter)):
         job.check()
         weights = costs * (residuals > 0)
         descent = programme.pull(weights * residuals) - Q @ beta - q
@@ -72,7 +78,7 @@ def solve_squared_hinge(
         except np.linalg.LinAlgError:
             break
         moved = programme.times(step)
-        if descent @ step <= 0.1 * job.recipe.tol * abs(value):
+        if descent @ step <= 0.1 * job.params.tol * abs(value):
             job.iterated(done + 1, True)
             return beta + step
         for share in 0.5 ** np.arange(12):
@@ -83,13 +89,13 @@ def solve_squared_hinge(
     return solve_programme(programme, job)
 
 
-def _interior_point(p: Programme, job: Job) -> tuple[np.ndarray, int, bool]:
+def _interior_point(p: Programme, job: Job[IterationParams]) -> tuple[np.ndarray, int, bool]:
     """Mehrotra's predictor and corrector, on the distances of α from its bounds and their duals."""
-    beta, tol = np.zeros(len(p.Q)), job.recipe.tol
+    beta, tol = np.zeros(len(p.Q)), job.params.tol
     slacks = np.tile((p.high - p.low) / 2, (2, 1))  # α − low and high − α
     duals = np.maximum(_SIGNS * (p.delta * (p.low + slacks[0]) - p.t), 0) + 1
     least = 1e-3 * min(1.0, slacks.mean())  # the objective itself may be 0
-    for done in range(job.recipe.max_iter):
+    for done in range(job.params.max_iter):
         job.check()
         alpha, residuals = p.low + slacks[0], p.t - p.times(beta)
         pull, gap = p.pull(alpha), np.vdot(slacks, duals)
