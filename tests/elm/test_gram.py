@@ -4,26 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from automl_elm.elm.linalg.gram import accumulate, gram_of
-from automl_elm.elm.linalg.syrk import add_upper_product
 from automl_elm.elm.linalg.threads import every_core, shares
 from tests.elm.problems import numbers
-
-LAYOUTS = {
-    "rows": np.ascontiguousarray,
-    "columns": np.asfortranarray,
-    "strided": lambda h: np.asfortranarray(h.repeat(2, axis=0))[::2],
-    "reversed": lambda h: h[::-1, ::-1],
-}
-
-
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("shape", [(0, 3), (1, 1), (1, 5), (5, 1), (40, 70)])
-@pytest.mark.parametrize("layout", LAYOUTS)
-def test_product_is_added_to_the_upper_triangle(layout, shape, dtype):
-    h = LAYOUTS[layout](np.random.default_rng(0).integers(-9, 9, shape).astype(dtype))
-    total = np.ones((shape[1], shape[1]), dtype)
-    add_upper_product(total, h)
-    assert_array_equal(total, 1 + np.triu(h.T @ h))
 
 
 @pytest.mark.parametrize(("n", "d"), [(0, 3), (30_000, 5), (1100, 410)])
@@ -69,3 +51,9 @@ def test_shares_cover_the_rows_once(n):
         parts = [range(n)[part] for part in shares(n, least=5, most=10)]
     assert [at for part in parts for at in part] == list(range(n))
     assert max(map(len, parts)) <= 10
+
+
+def test_threads_keep_to_the_cores_that_the_process_may_use(monkeypatch):
+    monkeypatch.setattr("automl_elm.elm.linalg.threads.available_cores", lambda: 1)
+    with threadpool_limits(2), every_core():
+        assert len(shares(1000, least=5)) == 1

@@ -1,15 +1,17 @@
-"""What is tried next, and how it is cut to the budget."""
+"""What is tried next."""
 
-import pytest
+from dataclasses import replace
 
-from automl_elm.search.budget import Budget
+import numpy as np
+
+from automl_elm.search.problem import VIEWS
 from automl_elm.search.space.definition import FAMILIES
 from automl_elm.search.space.proposer import Proposer, Result
-from tests.search.problems import DEFAULT, context_of, first_spec, problem_of
+from tests.search.problems import DEFAULT, problem_of
 
 
-def proposed(n_trials, seed=0, loss_of=lambda spec: 1.0):
-    proposer, tickets, results = Proposer(DEFAULT, problem_of(2), seed), [], []
+def proposed(n_trials, seed=0, loss_of=lambda spec: 1.0, space=DEFAULT, problem=None):
+    proposer, tickets, results = Proposer(space, problem or problem_of(2), seed), [], []
     for index in range(n_trials):
         tickets.append(next(proposer.proposals(index, tickets, results)))
         results.append(Result(tickets[-1].spec, loss_of(tickets[-1].spec), False))
@@ -29,10 +31,17 @@ def test_later_trials_go_to_the_model_that_does_well():
     assert sum(spec.name == "rbf" for spec in late) >= 15
 
 
-@pytest.mark.parametrize("name", ["elm", "learned-kernel", "grown", "logistic-kernel"])
-def test_a_trial_is_cut_to_its_time_and_memory(name):
-    context = context_of(problem_of(3, n=200_000))
-    problem, plan, budget = context.problem, context.plan, Budget(10, None, 1, 50e6, 1)
-    cost = budget.cut_trial(first_spec(name, problem), problem, plan, 0.5).trial_cost(problem, plan)
-    assert cost.seconds <= 0.5
-    assert cost.bytes <= 50e6
+def test_every_family_comes_first_without_stored_rows_too():
+    specs = proposed(25, space=DEFAULT.without_stored_rows())
+    assert {spec["family"] for spec in specs[:5]} == set(FAMILIES)
+    assert not any(spec.recipe.stores_rows for spec in specs)
+
+
+def test_only_a_wide_table_is_screened_and_only_where_the_space_allows():
+    narrow = problem_of(2)
+    wide = replace(narrow, blocks=dict.fromkeys(VIEWS, np.zeros((len(narrow), 900), np.float32)))
+    plain = DEFAULT.narrowed(lambda recipe: not recipe.changes_inputs)
+    counts = [spec.param("max_inputs") for spec in proposed(8, problem=wide)]
+    assert 0 < min(counts) < 20 and max(counts) == 900
+    for specs in (proposed(8, problem=narrow), proposed(8, space=plain, problem=wide)):
+        assert not any(spec.param("max_inputs") for spec in specs)

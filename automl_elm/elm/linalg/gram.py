@@ -8,10 +8,8 @@ from numpy.typing import DTypeLike
 
 from automl_elm.elm.job import BLOCK_ROWS, Rows
 from automl_elm.elm.linalg.cholesky import cholesky
-from automl_elm.elm.linalg.syrk import add_upper_product, mirror_upper
 from automl_elm.elm.linalg.threads import shares, spread, spread_in_turn
 
-_WIDE_BLOCK_ROWS = 384
 _RUN_ROWS = 12_000  # float32 sums so many rows with little more error than a block has
 
 
@@ -64,21 +62,19 @@ def accumulate(
 
     def sum_up(run: slice) -> Gram:
         sums = Gram(np.zeros_like(total.hh, dtype), np.zeros_like(total.ht), run.stop - run.start)
-        size = BLOCK_ROWS if width < 400 else _WIDE_BLOCK_ROWS
-        for start in range(run.start, run.stop, size):
+        for start in range(run.start, run.stop, BLOCK_ROWS):
             check()
-            part = rows.take(slice(start, min(start + size, run.stop)))
+            part = rows.take(slice(start, min(start + BLOCK_ROWS, run.stop)))
             h, targets = (a.astype(dtype, copy=False) for a in (features(part.x), part.targets))
             if part.weights is not None:
                 root = np.sqrt(part.weights).astype(dtype)[:, None]
                 h, targets = h * root, targets * root
             sums.ht += h.T @ targets  # first, while h is in the cache
-            add_upper_product(sums.hh, h)
+            sums.hh += h.T @ h
             del h  # so that the next block takes its place in the cache
         return sums
 
     spread_in_turn(sum_up, shares(len(rows), 512, _RUN_ROWS), total.include)
-    mirror_upper(total.hh)
     return total
 
 

@@ -101,7 +101,8 @@ def logistic_path(job: Job) -> Iterator[Step]:
         for _ in range(50):
             weighted = Rows(h, rows.targets[:, :0], loss.curvature())
             gram = accumulate(lambda block: block, weighted, job.check).hh
-            factor = cholesky(gram, 1 / cost + 1e-6 * gram.diagonal().mean(), keep=False)
+            rounding = 100 * np.finfo(h.dtype).eps * gram.diagonal() + 1e-6 * gram.diagonal().mean()
+            factor = cholesky(gram, 1 / cost + rounding, keep=False)
             before = loss.value
             beta, loss = newton_step(h.T, beta, loss, 1 / cost, partial(solve, factor), 8)
             if abs(before - loss.value) <= tolerance * before:

@@ -83,3 +83,24 @@ def test_a_value_without_effect_gets_a_notice(tmp_path, params, start, places):
     notices = []
     load_space(str(tmp_path / "space.yaml"), notices.append)
     assert all(place in notice for place, notice in zip(places, notices, strict=True))
+
+
+@pytest.mark.parametrize("name", built_in_spaces())
+def test_a_built_in_space_keeps_its_models_and_starts_without_stored_rows(name):
+    space = load_space(name)
+    narrow = space.without_stored_rows()
+    assert list(narrow.entries) == list(space.entries) and narrow.starts == space.starts
+
+
+@pytest.mark.parametrize(
+    ("params", "kept"),
+    [
+        ("solver: kernel, activation: laplace", None),
+        ("map: [additive, rbf]", {"map": ["additive"]}),
+        ("map: rbf, centres: [rows, synthetic]", {"map": ["rbf"], "centres": ["synthetic"]}),
+    ],
+)
+def test_a_users_model_that_stores_rows_is_left_out_and_not_changed(tmp_path, params, kept):
+    (tmp_path / "space.yaml").write_text(model(f"params: {{{params}}}"))
+    entries = load_space(str(tmp_path / "space.yaml")).without_stored_rows().entries
+    assert [entry.params for entry in entries.values()] == ([kept] if kept else [])

@@ -101,8 +101,11 @@ def _interior_point(p: Programme, job: Job[IterationParams]) -> tuple[np.ndarray
         pull, gap = p.pull(alpha), np.vdot(slacks, duals)
         gradient = p.Q @ beta + p.q - pull
         is_stationary = np.abs(gradient).max() <= tol * (1 + np.abs(pull).max())
-        if is_stationary and gap <= tol * (least + abs(p.objective(beta, residuals))):
+        relative_gap = gap / (least + abs(p.objective(beta, residuals)))
+        if is_stationary and relative_gap <= tol:
             return beta, done, True
+        if relative_gap < 1e-20:  # only rounding is left, and the slacks would underflow
+            break
         try:
             newton = _Newton(p, slacks, duals, residuals - p.delta * alpha, gradient)
         except np.linalg.LinAlgError:
