@@ -35,6 +35,12 @@ def layer_width(layer: LayerParams, shape: Shape) -> int:
     return layer.L + 1 + (min(shape.d, shape.n) if layer.direct else 0)
 
 
+def drawing_cost(n_centres: int, shape: Shape) -> Cost:
+    """Of synthetic centres."""
+    cells = (min(shape.n, MOST_ROWS) + 2 * n_centres) * shape.d
+    return Cost(200 * cells * PASS + 2e-3, 30 * cells)
+
+
 def layer_cost(layer: LayerParams, shape: Shape) -> Cost:
     """Drawing the layer and computing its outputs once, a block at a time."""
     n_rows, n_weights = shape.n + shape.held_out, layer.L * shape.d
@@ -43,9 +49,8 @@ def layer_cost(layer: LayerParams, shape: Shape) -> Cost:
     if layer.map == "nystrom":
         seconds += (n_rows + 2 * layer.L) * layer.L**2 * FLOP
     if layer.has_centres and layer.centres == "synthetic":
-        sampled = min(shape.n, MOST_ROWS) * shape.d
-        seconds += 250 * (sampled + n_weights) * PASS + 2e-3
-        memory += 30 * sampled + 60 * n_weights
+        drawing = drawing_cost(layer.L, shape)
+        seconds, memory = seconds + drawing.seconds, memory + drawing.bytes
     if layer.direct and shape.d > shape.n:
         seconds += shape.n * shape.d * (20 * n_rows * FLOP + 20 * PASS)
         memory += 24 * shape.n * shape.d

@@ -152,15 +152,11 @@ def _reduced_kernel(params: LayerParams, x: np.ndarray, seed: int, inverse: Inve
 
 
 def _nystrom(params: LayerParams, x: np.ndarray, seed: int, inverse: Inverse) -> Layer:
-    return whitened(kernel_nodes(params, _centres(params, x, seed, inverse), x))
-
-
-def whitened(nodes: KernelNodes) -> Layer:
-    """Nyström's layer, by a Cholesky factor and not by eigenvectors: that keeps prefixes."""
-    dtype = nodes.centres.dtype
-    jitter = 1e-10 if dtype == np.float64 else 1e-5  # centres may repeat
+    """Whitened by a Cholesky factor, not by eigenvectors: it is faster, and keeps prefixes."""
+    nodes = kernel_nodes(params, _centres(params, x, seed, inverse), x)
+    jitter = 1e-10 if x.dtype == np.float64 else 1e-5  # centres may repeat
     factor = cholesky(nodes.upper_triangle(np.dtype(np.float64), 0), jitter, keep=False)
-    return Layer(nodes, whitening=invert_triangle(factor).astype(dtype))
+    return Layer(nodes, whitening=invert_triangle(factor).astype(x.dtype))
 
 
 MAPS: dict[str, Callable[[LayerParams, np.ndarray, int, Inverse], Layer]] = {

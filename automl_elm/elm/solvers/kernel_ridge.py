@@ -5,20 +5,21 @@ On synthetic centres, at most L in a cell, the solve is Nyström's.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from automl_elm.elm.cost import FLOP, PASS, Cost, Shape
+from automl_elm.elm.cost import FLOP, PASS, Cost, Shape, drawing_cost
 from automl_elm.elm.job import Job, Predictor, Rows, Step
 from automl_elm.elm.layers.kernels import KernelNodes
-from automl_elm.elm.layers.maps import Layer, LayerParams, kernel_nodes, whitened
+from automl_elm.elm.layers.maps import Layer, LayerParams, kernel_nodes
 from automl_elm.elm.layers.synthetic_centres import CENTRES_PER_ROW, synthetic_centres
-from automl_elm.elm.linalg.cholesky import cholesky, invert_triangle, solve
+from automl_elm.elm.linalg.cholesky import cholesky, invert_triangle, solve, solve_triangle
 from automl_elm.elm.network import Network
 from automl_elm.elm.solvers.cells import OVERLAP, Cells, Router
-from automl_elm.elm.solvers.ridge import ridge_cost, solve_ridge, trusted_grams
+
+_FLOAT32_ROUNDING = 4e-6  # times √n, well above what rounding does to a kernel's eigenvalues
 
 
 def kernel_path(job: Job) -> Iterator[Step]:
@@ -59,13 +60,13 @@ def _without(job: Job, fold: np.ndarray, cost: float) -> Network:
     return _solve_all(job.changed(C=cost), nodes, rows)
 
 
-def kernel_factors(job: Job, nodes: KernelNodes, rows: Rows) -> Iterator[np.ndarray]:
+def kernel_factors(job: Job, nodes: KernelNodes | _Nystrom, rows: Rows) -> Iterator[np.ndarray]:
     costs, bias, matrix = job.values("C"), job.recipe.layer.bias, None
     for cost in costs:
         job.check()
         ridge = 1 / (cost * rows.weights_or_ones)
-        # Rounding shifts the eigenvalues of a float32 kernel by about 2e-7·√n.
-        dtype = rows.x.dtype if ridge.min() > 4e-6 * np.sqrt(len(rows)) else np.dtype(np.float64)
+        is_safe = ridge.min() > _FLOAT32_ROUNDING * len(rows) ** 0.5
+        dtype = rows.x.dtype if is_safe else np.dtype(np.float64)
         if matrix is None or matrix.dtype != dtype:
             matrix = nodes.upper_triangle(dtype, bias)
         try:
@@ -77,19 +78,45 @@ def kernel_factors(job: Job, nodes: KernelNodes, rows: Rows) -> Iterator[np.ndar
 
 def _solve_all(job: Job, nodes: KernelNodes, rows: Rows) -> Network:
     """One network whose outputs are those of every C, side by side."""
-    params, seed = job.recipe.layer, job.recipe.seed
+    params = job.recipe.layer
+    kernel: KernelNodes | _Nystrom = nodes
     if params.centres == "synthetic":
-        centres = synthetic_centres(rows.x, params.L, seed, job.inverse)
-        layer = replace(whitened(replace(nodes, centres=centres)), bias=params.bias)
-        (gram,) = trusted_grams(layer, [rows], job)
-        return Network.of(layer, np.hstack([solve_ridge(gram, 1 / C) for C in job.values("C")]))
-    alpha = np.hstack([solve(factor, rows.targets) for factor in kernel_factors(job, nodes, rows)])
-    return kernel_network(nodes, alpha, params.bias)
+        centres = synthetic_centres(rows.x, params.L, job.recipe.seed, job.inverse)
+        kernel = _Nystrom.of(replace(nodes, centres=centres), rows.x)
+    alpha = np.hstack([solve(factor, rows.targets) for factor in kernel_factors(job, kernel, rows)])
+    return kernel_network(kernel, alpha, params.bias)
 
 
-def kernel_network(nodes: KernelNodes, alpha: np.ndarray, bias: bool) -> Network:
+@dataclass(frozen=True)
+class _Nystrom:
+    """The kernel among the rows as far as other centres can express it: K ≈ HᵀH."""
+
+    nodes: KernelNodes
+    factor: np.ndarray  # of the kernel among the centres
+    h: np.ndarray  # (centres, rows)
+
+    @classmethod
+    def of(cls, nodes: KernelNodes, x: np.ndarray) -> _Nystrom:
+        jitter = 1e-10 if x.dtype == np.float64 else _FLOAT32_ROUNDING * nodes.width**0.5
+        try:
+            factor = cholesky(nodes.upper_triangle(x.dtype, 0), jitter, keep=False)
+        except np.linalg.LinAlgError:
+            factor = cholesky(nodes.upper_triangle(np.dtype(float), 0), jitter, keep=False)
+        across = np.empty((len(x), nodes.width), x.dtype)
+        nodes.fill(x, across)
+        return cls(nodes, factor, solve_triangle(factor, across.T))
+
+    def upper_triangle(self, dtype: np.dtype, constant: float) -> np.ndarray:
+        h = self.h.astype(dtype, copy=False)
+        return h.T @ h + constant
+
+
+def kernel_network(kernel: KernelNodes | _Nystrom, alpha: np.ndarray, bias: bool) -> Network:
     constant = [alpha.sum(axis=0, dtype=np.float64)] if bias else []
-    return Network(Layer(nodes, bias), np.vstack([*constant, alpha]))
+    if isinstance(kernel, _Nystrom):
+        alpha = solve_triangle(kernel.factor, kernel.h @ alpha, transposed=True)
+        kernel = kernel.nodes
+    return Network(Layer(kernel, bias), np.vstack([*constant, alpha]))
 
 
 def _one_of(network: Network, n_costs: int, at: int) -> Network:
@@ -103,13 +130,13 @@ def _one_in_each(cells: Cells, n_costs: int, at: int) -> Cells:
 def kernel_cost(layer: LayerParams, _: object, shape: Shape) -> Cost:
     size = min(shape.n, layer.L)
     n_cells = 1 if shape.n <= layer.L else OVERLAP * shape.n / size + 0.5
-    if layer.centres == "synthetic":
-        nystrom = LayerParams(
-            "nystrom", L=min(CENTRES_PER_ROW * size, layer.L), centres="synthetic"
-        )
-        one = ridge_cost(nystrom, _, replace(shape, n=size, held_out=int(shape.held_out / n_cells)))
-        return Cost(n_cells * one.seconds, one.bytes)
     entry = 2 * shape.d * FLOP + 5 * PASS
     solves = shape.n_costs * size**2 * (size / 3 * FLOP + 2 * shape.k * FLOP + 3 * PASS)
-    seconds = n_cells * (size**2 / 2 * entry + solves) + shape.held_out * size * entry
-    return Cost(seconds + 1e-3, 16 * size**2)
+    m, building = size, Cost(size**2 / 2 * entry, 16 * size**2)
+    if layer.centres == "synthetic":
+        m = min(CENTRES_PER_ROW * size, layer.L)
+        products = m * (m**2 / 2 + 1.5 * m * size + size**2) * FLOP
+        building = Cost(products + m * (m / 2 + size) * entry, 16 * size**2 + 8 * m * (m + size))
+        building += drawing_cost(m, replace(shape, n=size))
+    seconds = n_cells * (building.seconds + solves) + shape.held_out * m * entry
+    return Cost(seconds + 1e-3, building.bytes)

@@ -22,7 +22,7 @@ from automl_elm.elm.layers.synthetic_centres import CENTRES_PER_ROW
 from automl_elm.elm.recipe import DEFAULTS
 from automl_elm.search.problem import Problem
 from automl_elm.search.record import Params
-from automl_elm.search.space.definition import Entry, Range, Space, Start, is_whole
+from automl_elm.search.space.definition import FAMILIES, Entry, Range, Space, Start, is_whole
 from automl_elm.search.space.samplers import SAMPLERS
 from automl_elm.search.space.spec import Spec
 
@@ -54,11 +54,7 @@ class Proposer:
         n_inputs = Spec("", {}).shape(problem, 0).d
         if n_inputs > max(self.n_rows, _NARROW):
             self.entries = {name: _screening(e, n_inputs) for name, e in self.entries.items()}
-            few = round(self.n_rows**0.5)
-            counts = cycle([few, 3 * few, few // 2, n_inputs])  # last, for when all matter a little
-            self.starts = [
-                Start(s.name, {"max_inputs": next(counts), **s.params}) for s in self.starts
-            ]
+            self.starts = _screening_starts(self.starts, self.n_rows, n_inputs)
 
     def proposals(
         self, index: int, earlier: Sequence[Ticket], results: Sequence[Result]
@@ -145,6 +141,14 @@ def _screening(entry: Entry, n_inputs: int) -> Entry:
     elif params.get("direct") in ([True, False], [False, True]):
         params["direct"] = [False]  # a model that keeps its sums has one for each pair of links
     return replace(entry, params=params)
+
+
+def _screening_starts(starts: list[Start], n_rows: int, n_inputs: int) -> list[Start]:
+    """Most expect that few inputs matter. The first is repeated, in case that all do a little."""
+    few = round(n_rows**0.5)
+    counted = list(zip(starts, cycle([few, few // 2, 3 * few])))
+    counted.insert(len(FAMILIES), (starts[0], n_inputs))
+    return [Start(start.name, {"max_inputs": count, **start.params}) for start, count in counted]
 
 
 def _every_family_first(space: Space) -> list[Start]:
