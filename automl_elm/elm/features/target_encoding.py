@@ -9,9 +9,9 @@ from automl_elm.elm.job import Job, Rows
 from automl_elm.encode.codes import Codes
 from automl_elm.onnx import Value, concat
 
-_PARTS = 8
+PARTS = 8
 _PRIOR_ROWS = (1, 12)  # a level counts as having so many more rows, at the overall mean
-_MOST_OUTPUTS, _MOST_FOR_TEXT = 4, 32
+MOST_OUTPUTS, _MOST_FOR_TEXT = 4, 32
 _COMMON = 100  # from so many rows on, a row's own label hardly moves its level's mean
 
 
@@ -56,13 +56,13 @@ def learn_target_encoding(job: Job) -> tuple[TargetEncoding, np.ndarray]:
     rows = job.rows
     start = n_plain = rows.x.shape[1] - sum(kind.width for kind in rows.levels)
     targets, weights = _leading_outputs(rows), rows.weights_or_ones
-    part = job.random(stream=2).integers(_PARTS, size=len(rows))
+    part = job.random(stream=2).integers(PARTS, size=len(rows))
     tables, encoded = [], []
     for kind in rows.levels:
         at, start = np.arange(start, start + kind.width), start + kind.width
         codes = rows.x[:, at].astype(np.intp)
-        kept = targets[:, : _MOST_OUTPUTS if kind.width == 1 else _MOST_FOR_TEXT]
-        means, others = _means(kind, codes, part, kept, weights)
+        kept = targets[:, : MOST_OUTPUTS if kind.width == 1 else _MOST_FOR_TEXT]
+        means, others = shrunk_means(kind, _level_sums(kind, codes, part, kept, weights))
         column = sum(others[each, part] for each in codes.T)
         spread = max(float(np.std(column)), 0.1)
         tables.append((at, (means / spread).astype(rows.x.dtype)))
@@ -71,17 +71,20 @@ def learn_target_encoding(job: Job) -> tuple[TargetEncoding, np.ndarray]:
     return TargetEncoding(n_plain, tuple(tables)), x
 
 
-def _means(
+def _level_sums(
     kind: Codes, codes: np.ndarray, part: np.ndarray, targets: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """(levels, K) from all rows, and (levels, parts, K) from the rows of the other parts."""
-    cells = (codes * _PARTS + part[:, None]).ravel()
+) -> np.ndarray:
+    cells = (codes * PARTS + part[:, None]).ravel()
+    columns = np.ones(len(codes)), weights, *(targets.T * weights)
+    sums = [np.bincount(cells, c.repeat(kind.width), kind.n_codes * PARTS) for c in columns]
+    return np.column_stack(sums).reshape(kind.n_codes, PARTS, -1)
 
-    def summed(*columns: np.ndarray) -> np.ndarray:
-        sums = [np.bincount(cells, c.repeat(kind.width), kind.n_codes * _PARTS) for c in columns]
-        return np.column_stack(sums).reshape(kind.n_codes, _PARTS, -1)
 
-    parts = summed(np.ones(len(codes)), weights, *(targets.T * weights))
+def shrunk_means(kind: Codes, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(levels, K) from all rows, and (levels, PARTS, K) from the rows of the other parts.
+
+    `parts` is (levels, PARTS, 2 + K): the count of rows, their weight and their weighted targets.
+    """
     whole = parts.sum(axis=1, keepdims=True)
     prior = _prior_rows(parts[1:, :, 1:2], parts[1:, :, 2:])
 
