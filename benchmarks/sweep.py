@@ -7,6 +7,7 @@ import contextlib
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import mlflow
@@ -18,13 +19,13 @@ from sklearn.datasets import make_friedman1
 from sklearn.model_selection import cross_val_score
 from threadpoolctl import threadpool_limits
 
-from automl_elm.elm.layers.maps import draw_layer
-from automl_elm.search import trial
+from automl_elm.search import objective
 from automl_elm.search.problem import Problem
-from automl_elm.search.record import TrialRecord
 from automl_elm.search.space.spec import Spec
+from automl_elm.search.trial import Trial
 from automl_elm.search.validation.plan import make_plan
-from automl_elm.tracking.tracker import Tracker
+from automl_elm.tracking.recording import Recording
+from automl_elm.tuning.recording import log_trial
 from benchmarks.measure import run_measured, save
 
 GRID = {"L": [25, 50, 100, 150, 200, 300, 400, 500], "C": np.logspace(-3, 2, 16).tolist()}
@@ -48,7 +49,7 @@ class NumpyELM(RegressorMixin, BaseEstimator):
 
 def usual(context, spec):
     problem, plan = context.problem, context.plan
-    nodes = draw_layer(spec.recipe, problem.blocks["z"][plan.everything]).nodes
+    nodes = spec.recipe.layer.draw(problem.blocks["z"][plan.everything]).nodes
     x, y = problem.blocks["z"].astype(float), problem.units.standardise(problem.y)
     folds, losses = [(fold.train, fold.valid) for fold in plan.folds], {}
 
@@ -70,13 +71,13 @@ def usual(context, spec):
 
 def ours(context, spec):
     """The clock stops when the run and its stepped metrics are in the store."""
-    with Tracker("sweep", "sweep", {}, {}, print, str(time.time_ns())) as tracker:
-        assert tracker.run_id
+    settings = {"identity": {}, "plan_seconds": 1, "params": {}, "resume": False, "track": True}
+    with Recording(name="sweep", experiment="sweep", notify=print, **settings) as recording:
+        assert recording.run_id
         started = now()
-        outcome = trial.run(context, spec, trial.Limits())
-        params, path = outcome.spec.params, outcome.path
-        metrics = outcome.metrics | {"fit_seconds": outcome.seconds}
-        tracker.log_trial(TrialRecord(0, "elm", "finished", time.time(), params, metrics, path))
+        trial = objective.run(context, Trial(spec), objective.Limits())
+        log_trial(recording, replace(trial, number=0, index=0, started_at=time.time()))
+    path = trial.path
     points = zip(path["path_L"], path["path_C"], strict=True)
     return now() - started, dict(zip(points, path["path_loss"], strict=True))
 
@@ -89,7 +90,7 @@ def main():
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     x, y = make_friedman1(5000, 20, noise=1, random_state=0)
     problem = Problem({"z": ((x - 0.5) * 12**0.5).astype(np.float32)}, (), y, 0, "rmse")
-    context = trial.Context(problem, make_plan(problem, 30, 0))
+    context = objective.Context(problem, make_plan(problem, 30, 0))
     spec = Spec("elm", {"family": "elm", "L": 500, "activation": "tanh"}, GRID)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         pd.DataFrame(x).add_prefix("x").assign(y=y).to_csv("table.csv", index=False)
@@ -97,9 +98,8 @@ def main():
         mlflow.set_tracking_uri(f"sqlite:///{folder}/mlflow.db")
         usual_seconds, wanted = usual(context, spec)
         with threadpool_limits(1):  # as in a worker; the usual way may use both cores
-            our_seconds, got = sorted((ours(context, spec) for _ in range(3)), key=lambda r: r[0])[
-                1
-            ]
+            runs = sorted((ours(context, spec) for _ in range(3)), key=lambda run: run[0])
+    our_seconds, got = runs[1]
     results = {
         "usual_seconds": usual_seconds,
         "our_seconds": our_seconds,

@@ -23,6 +23,7 @@ def space_without(models=(), **fixed):
     """The default space less some models, and with some choices fixed wherever they occur."""
     entries = json.loads(json.dumps(asdict(load_space("default"))["entries"], default=dict))
     for entry in entries.values():
+        del entry["may_screen"]
         entry["params"] |= {name: fixed[name] for name in fixed.keys() & entry["params"].keys()}
     only = [name for name in entries if name not in models]
     return {"include": ["default"], "models": entries, "only": only}
