@@ -6,10 +6,7 @@ from typing import Any
 
 __version__ = "0.1.0"
 
-# MLflow and ONNX Runtime read these when imported. Processes that we start inherit them.
-os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
-os.environ.setdefault("MLFLOW_MODEL_CATALOG_URI", "")
-os.environ.setdefault("MLFLOW_DISABLE_AGENT_HINT", "1")
+# ONNX Runtime reads this when it is imported. Processes that we start inherit it.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Imported on first use, so that `predict` does not pay for the libraries of `tune`.
@@ -18,10 +15,12 @@ _HOMES = {
     "tune": "tuning",
     "update": "updating.job",
     "load": "registry.loading",
-    "preset": "estimators",
+    "preset": "estimators.presets",
+    "from_params": "estimators.presets",
+    "LogisticELMClassifier": "estimators.families",
     **{
-        f"{family}ELM{role}": "estimators.auto" if family == "Auto" else "estimators"
-        for family in ("", "Kernel", "Twin", "Robust", "Pruned", "Auto")
+        f"{family}ELM{role}": "estimators.auto" if family == "Auto" else "estimators.families"
+        for family in ("", "Grown", "Kernel", "Twin", "Robust", "Pruned", "Auto")
         for role in ("Classifier", "Regressor")
     },
 }

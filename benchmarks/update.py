@@ -21,9 +21,9 @@ from automl_elm.elm.job import Rows
 from automl_elm.elm.linalg.threads import every_core
 from automl_elm.elm.recipe import Recipe
 from automl_elm.encode.encoder import Encoder
-from automl_elm.table.dataset import load_dataset
 from benchmarks.measure import save
 from benchmarks.serving.servers import automl_elm as command
+from tests.support import load_dataset
 
 SETTINGS = {"activation": "tanh", "L": 1_000, "C": 1.0}
 TUNE = "--updatable", "--space", "one.yaml", "--trials", 1, "--name", "friedman"
@@ -47,7 +47,7 @@ def bare_refit():
     y = (dataset.y - dataset.y.mean()) / dataset.y.std()
     rows = Rows(x, y[:, None].astype(x.dtype), np.ones(len(x), x.dtype))
     with every_core():
-        methods.fit(Recipe(**SETTINGS), rows)
+        methods.fit(Recipe.of(SETTINGS), rows)
 
 
 def median_seconds(action, repeats):

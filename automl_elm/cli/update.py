@@ -33,7 +33,7 @@ def command(
     as_json: bool,
     **reading: Any,
 ) -> None:
-    """Fold new rows into a model, without the old ones.
+    """Add new rows to a model, without the old ones.
 
     MODEL is an .onnx file or models:/NAME@ALIAS from `tune --updatable`. DATA holds only new
     rows, with the target. The result is registered as a challenger.
@@ -44,10 +44,8 @@ def command(
       automl-elm update models:/sales-total/latest this-week.csv
     """
     from automl_elm.tracking.helper import warm_up
-    from automl_elm.tracking.location import Store
 
-    if not Store.current().database:
-        warm_up()
+    warm_up()
     from automl_elm.updating.job import update
 
     done = update(model, data, forget=forget, out=out, name=name, notify=notify, **reading)
@@ -59,7 +57,5 @@ def command(
         say(f"Before the update, {done.metric} on these rows was {number(done.score_before)}.")
     say(f"Wrote {done.model_path}")
     if done.model_version is not None:
-        say(
-            f"Registered {done.model_name} version {done.model_version}. To judge it on later rows:"
-        )
+        say(f"Registered {done.model_name} version {done.model_version}. To test it on later rows:")
         say(f"  automl-elm models compare {shlex.quote(done.model_name)} LATER.csv")

@@ -11,6 +11,7 @@ from automl_elm.elm.linalg.threads import shares, spread
 from automl_elm.onnx import Value
 
 _MEASURED_ROWS = 10_000
+_MOST_COPIES = 1e6
 _FARTHEST = 1e6  # new inputs are clipped at so many times the reach of the training rows
 
 
@@ -36,8 +37,8 @@ class Arrays:
         return Arrays(*(np.concatenate(pair) for pair in pairs))
 
 
-def distinct_rows(given: Arrays) -> tuple[np.ndarray, np.ndarray]:
-    """The position of each distinct row and its copies' summed weight, shuffled by content.
+def distinct_rows(given: Arrays) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each distinct row's position, summed weight and number of copies, shuffled by content.
 
     A fit then depends neither on the rows' order, nor on whether a row is repeated or weighed.
     """
@@ -48,7 +49,11 @@ def distinct_rows(given: Arrays) -> tuple[np.ndarray, np.ndarray]:
     earlier, later = given.take(order[ties]), given.take(order[ties + 1])
     is_first = np.ones(len(order), bool)
     is_first[ties + 1] = (earlier.x != later.x).any(axis=1) | (earlier.y != later.y).any(axis=1)
-    return order[is_first], np.add.reduceat(given.weights[order], np.flatnonzero(is_first))
+    weights, starts = given.weights[order], np.flatnonzero(is_first)
+    # Other weights are importances. Leaving out one of a billion "copies" would validate nothing.
+    are_counts = weights.mean() < _MOST_COPIES and not (weights % 1).any()
+    copies = np.add.reduceat(weights if are_counts else np.ones(len(order)), starts)
+    return order[is_first], np.add.reduceat(weights, starts), copies
 
 
 def _hashes(x: np.ndarray) -> np.ndarray:

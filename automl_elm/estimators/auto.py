@@ -24,6 +24,55 @@ from automl_elm.table.schema import distinct_names
 from automl_elm.table.target import class_positions
 from automl_elm.tuning import tune
 
+_DOC = """Runs `automl_elm.tune` and keeps its winner. Writes nothing unless it is given a `name`.
+
+    Parameters
+    ----------
+    time : float, optional
+        The seconds that a fit may take.
+    trials : int, optional
+        The number of trials. Without `time`, the search then repeats exactly.
+    metric : str, optional
+        What the search optimises. The default suits the task.
+    family : str or sequence of str, optional
+        Only these of "elm", "kernel", "twin", "robust" and "pruned".
+    space : str, default="default"
+        A built-in search space, or the path of a YAML file.
+    blend : bool, default=True
+        The winner may be a weighted mean of several models.
+    stored_rows : bool, default=False
+        Allows the exact kernels, whose files hold the training rows.
+    max_size : str or float, optional
+        The largest file, such as "5MB".
+    max_latency : str or float, optional
+        The longest time for one row, such as "1ms".
+    types : mapping, optional
+        From a column's name to its type, where the guess would be wrong.
+    group : str, optional
+        A column whose equal values stay on one side of each validation split.
+    order_by : str, optional
+        A column of times. Validation then trains on earlier rows and scores later ones.
+    name : str, optional
+        Logs the trials in MLflow, and registers the winner under this name.
+    experiment : str, optional
+        The MLflow experiment. By default MLflow's own settings choose it.
+    jobs : int, optional
+        The number of worker processes. The default is one for each core.
+    random_state : int, RandomState or None, default=0
+        The search's seed.
+
+    Attributes
+    ----------
+    model_ : Model
+        The winner. Its `content` is the ONNX file, which takes the raw columns.
+    summary_ : Summary
+        The result of `tune`. Its `model_path` is the registered version's address, or empty.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if all are strings.
+"""
+
 
 @dataclass(repr=False, eq=False)
 class _Auto(Convertible, BaseEstimator):
@@ -34,14 +83,14 @@ class _Auto(Convertible, BaseEstimator):
     family: str | Sequence[str] = ()
     space: str = "default"
     blend: bool = True
-    stored_rows: bool = True
+    stored_rows: bool = False
     max_size: str | float | None = None
     max_latency: str | float | None = None
     types: Mapping[str, str] | None = None
     group: str | None = None
     order_by: str | None = None
     name: str | None = None
-    experiment: str = "automl-elm"
+    experiment: str | None = None
     jobs: int | None = None
     random_state: int | np.random.RandomState | None = 0
 
@@ -57,8 +106,9 @@ class _Auto(Convertible, BaseEstimator):
         title = title if isinstance(title, str) else "target"
         target, weight = distinct_names([title, "weight"], reserved=frame.columns)
         options |= {"target": target, "task": task, "seed": int(seed)}
+        options |= {n: str(options[n]) for n in ("group", "order_by") if options[n] is not None}
         options["types"] = {
-            **(self.types or {}),
+            **{str(column): kind for column, kind in (self.types or {}).items()},
             target: "number" if y.dtype == float else "category",
         }
         if sample_weight is not None:
@@ -72,7 +122,6 @@ class _Auto(Convertible, BaseEstimator):
         version = summary.model_version
         address = f"models:/{summary.model_name}/{version}" if version else ""
         self.summary_ = replace(summary, model_path=address, report_path=None)
-        vars(self.summary_)["model"] = self.model_  # where the cached property looks first
 
     def _training_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[pd.DataFrame, Any, Any]:
         self.__dict__.pop("model_", None)
@@ -99,7 +148,7 @@ class _Auto(Convertible, BaseEstimator):
         validate_data(self, X, skip_check_array=True, reset=is_first)
         if is_first:
             unnamed = (f"x{at}" for at in range(X.shape[1]))
-            self._names = distinct_names(getattr(self, "feature_names_in_", unnamed))
+            self._names = distinct_names(map(str, getattr(X, "columns", unnamed)))
         return pd.DataFrame(X).set_axis(self._names, axis=1)
 
     def _answers(self, X: Any) -> pd.DataFrame:
@@ -130,19 +179,21 @@ class _Auto(Convertible, BaseEstimator):
 
 @dataclass(repr=False, eq=False)
 class AutoELMClassifier(ClassifierMixin, _Auto):
-    """Runs `automl_elm.tune` and keeps its winner. Writes nothing unless it is given a `name`."""
+    __doc__ = f"""{_DOC}    classes_ : ndarray of shape (n_classes,)
+        The labels, in the probabilities' order.
+    """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Search on `X`, a table or an array, for the labels `y`, with a weight for each row."""
         frame, labels, weights = self._training_rows(X, y, sample_weight)
         check_classification_targets(labels)
         self.classes_, positions = np.unique(labels, return_inverse=True)
         if (n_weighed := np.count_nonzero(np.bincount(positions, weights))) < 2:
             raise InputError("y has only one class with any weight. Give at least two classes.")
         words = self.classes_.astype(str)
-        self._search(frame, words[positions], getattr(y, "name", None), weights, "classification")
-        info = self.model_.info
-        self._positions = class_positions(list(words), info.classes, info.schema.target.keeps_case)
-        if len(info.classes) < n_weighed:
+        given = labels if labels.dtype == bool else words[positions]  # `model_` answers in kind
+        self._search(frame, given, getattr(y, "name", None), weights, "classification")
+        if len(self.model_.info.classes) < n_weighed:
             del self.model_
             raise InputError(
                 "Some labels in y are blank, or differ only in case or padding. Rename them."
@@ -151,16 +202,22 @@ class AutoELMClassifier(ClassifierMixin, _Auto):
 
     def predict(self, X: Any) -> np.ndarray:
         """Under a metric such as f1, the tuned threshold decides, not the largest probability."""
-        words = self._answers(X)["prediction"].astype(str)
-        return self.classes_[self._positions[pd.Index(self.model_.info.classes).get_indexer(words)]]
+        codes, answers = pd.factorize(self._answers(X)["prediction"])
+        return self.classes_[self._positions_of(list(map(str, answers)))[codes]]
+
+    def _positions_of(self, labels: list[str]) -> np.ndarray:
+        """In `classes_`, of labels as the file spells them."""
+        keeps_case = self.model_.info.schema.target.keeps_case
+        return np.asarray(class_positions(list(self.classes_.astype(str)), labels, keeps_case))
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """(n_samples, n_classes) probabilities for the rows of `X`, in the order of `classes_`."""
         probabilities = self._answers(X).iloc[:, 1:].to_numpy(np.float64) @ self._to_classes()
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
     def _to_classes(self) -> np.ndarray:
         """From the file's order of classes, which leaves out those without weight."""
-        return np.eye(len(self.classes_))[self._positions]
+        return np.eye(len(self.classes_))[self._positions_of(self.model_.info.classes)]
 
     def _emit(self, inputs: list[Value]) -> tuple[Value, Value]:
         outputs = self._spliced(inputs)
@@ -172,9 +229,10 @@ class AutoELMClassifier(ClassifierMixin, _Auto):
 
 @dataclass(repr=False, eq=False)
 class AutoELMRegressor(RegressorMixin, _Auto):
-    """Runs `automl_elm.tune` and keeps its winner. Writes nothing unless it is given a `name`."""
+    __doc__ = _DOC
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Search on `X`, a table or an array, for the numbers `y`, with a weight for each row."""
         frame, values, weights = self._training_rows(X, y, sample_weight)
         values = check_array(values, ensure_2d=False, dtype=np.float64, input_name="y")
         self._search(frame, values, getattr(y, "name", None), weights, "regression")
@@ -182,6 +240,7 @@ class AutoELMRegressor(RegressorMixin, _Auto):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
+        """A number for each row of `X`."""
         return self._answers(X)["prediction"].to_numpy(np.float64, copy=True)
 
     def predict_interval(self, X: Any) -> np.ndarray:

@@ -1,7 +1,10 @@
 """What every estimator shares: scikit-learn's conventions around a `Fitted`."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -11,31 +14,36 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from automl_elm.elm.recipe import Recipe
+from automl_elm.elm.layers.activations import ACTIVATIONS
+from automl_elm.elm.layers.kernels import POWERS
+from automl_elm.elm.parameters import Parameter
+from automl_elm.elm.recipe import DEFAULTS, PARAMETERS, Recipe
 from automl_elm.errors import InputError
 from automl_elm.estimators.arrays import Arrays
 from automl_elm.estimators.conversion import Convertible
-from automl_elm.estimators.fitted import Fitted, Request
-from automl_elm.estimators.least_squares import has_sums
+from automl_elm.estimators.fitted import Fitted, Request, fit
+from automl_elm.estimators.targets import Classes
 from automl_elm.onnx import Value, concat
 
 WARM_UP_ROWS = 10_000  # `partial_fit` keeps so many rows before it fixes the scaling and the layer
+KERNEL_NODES = ("nystrom", "reduced")
 
 _FLOATS = [np.float64, np.float32]
+_OPTIONAL = {"gamma": PARAMETERS["scale"], "cell_rows": PARAMETERS["L"]}  # checked as these are
+_STEPS_ON_ALL_ROWS = ("steps", "max_inputs", "plane_nodes", "select_inputs", "smoothness")
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Batch:
-    """The first rows of a stream, or all for an exact kernel. Fitted when a model is needed."""
+    """Rows that are kept for `partial_fit`, because no sums stand for them yet."""
 
     request: Request
     rows: Arrays
-    _fitted: Fitted | None = None
+    known: Fitted | None = None
 
-    @property
+    @cached_property
     def fitted(self) -> Fitted:
-        self._fitted = self._fitted or Fitted(self.request, self.rows)
-        return self._fitted
+        return self.known or fit(self.request, self.rows)
 
 
 def checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
@@ -51,46 +59,57 @@ def checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Estimator(Convertible, BaseEstimator):
+    metric: str = "none"
+    metric_steps: int = 40
+    metric_rows: int = 256
+    steps: int = 0
+    max_inputs: int = 0
     standardize: bool = True
     random_state: int | np.random.RandomState | None = None
 
+    _choices: ClassVar[dict[str, Collection[str]]] = {}  # a family's own, by parameter
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from these rows alone.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Finite numbers.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Labels, or one or several numbers.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Whole numbers that average below a million count as copies of their rows.
+
+        Returns
+        -------
+        self
+        """
         self.__dict__.pop("_state", None)
         given = self._checked(X, y, sample_weight, is_first=True, classes=None)
         request = self._request(given)
-        fitted = Fitted(request, given)
-        self._state: Fitted | _Batch = fitted
-        if self._keeps_rows():
-            self._state = _Batch(request, given.copy(), fitted)
-        return self
-
-    def _keeps_rows(self) -> bool:
-        return self._kind()["solver"] == "kernel"
-
-    def _can_add_rows(self) -> bool:
-        return self._keeps_rows() or has_sums(Recipe(**self._kind()))
-
-    def _add_rows(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
-        is_first = not self.__sklearn_is_fitted__()
-        given = self._checked(X, y, sample_weight, is_first, classes)
-        if is_first:
-            self._state = _Batch(self._request(given), given.copy())
-        elif isinstance(self._state, _Batch):
-            self._state = _Batch(self._state.request, self._state.rows + given)
-        else:
-            self._state.add(given)
-            return self
-        if len(self._state.rows) >= WARM_UP_ROWS and not self._keeps_rows():
-            self._state = self._state.fitted
+        fitted = fit(request, given)
+        needs_rows = self._can_add_rows() and fitted.sums is None
+        self._state = _Batch(request, given.copy(), fitted) if needs_rows else fitted
         return self
 
     def scores(self, X: Any) -> np.ndarray:
-        """The model's (n, K) outputs before calibration, or in standardised units for numbers."""
+        """The outputs before calibration, or in standardised units for numbers.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_scores)
+            Two classes share one score.
+        """
         return self.fitted_.scores(self._inputs(X))
 
     @property
     def fitted_(self) -> Fitted:
-        """The fit's parts: `scaling`, `model`, `recipe` and, for classes, `calibrator`."""
+        """The fit's parts: `scaling`, `model`, `recipe` and `targets`."""
         check_is_fitted(self)
         return self._state.fitted if isinstance(self._state, _Batch) else self._state
 
@@ -110,24 +129,68 @@ class Estimator(Convertible, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_state")
 
-    def _kind(self) -> dict[str, Any]:
-        """The recipe's fields that say what is solved. Parameters may still be invalid here."""
+    def _settings(self) -> dict[str, Any]:
+        """The solver, and what else a recipe names otherwise. Parameters may be invalid here."""
         raise NotImplementedError
 
-    def _plain_request(self) -> Request:
-        raise NotImplementedError
+    def _can_add_rows(self) -> bool:
+        params = DEFAULTS | self.get_params() | self._settings()
+        if params["solver"] == "kernel":
+            return params["centres"] == "rows"
+        if params["metric"] != "none" or any(params[name] for name in _STEPS_ON_ALL_ROWS):
+            return False
+        return params["solver"] in ("ridge", "pseudo_inverse") or params.get("loss") == "squares"
+
+    def _add_rows(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
+        is_first = not self.__sklearn_is_fitted__()
+        given = self._checked(X, y, sample_weight, is_first, classes)
+        if is_first:
+            batch = _Batch(self._request(given), given.copy())
+        elif isinstance(self._state, _Batch):
+            batch = _Batch(self._state.request, self._state.rows + given)
+        else:
+            self._state = self._state.plus(given)
+            return self
+        is_warm = len(batch.rows) >= WARM_UP_ROWS and batch.request.recipe.solver != "kernel"
+        self._state = batch.fitted if is_warm and batch.fitted.sums else batch
+        return self
 
     def _request(self, given: Arrays) -> Request:
-        request, seed = self._plain_request(), check_random_state(self.random_state).randint(2**31)
-        recipe = replace(request.recipe, seed=int(seed), complex_inputs=self._has_complex_inputs)
-        return replace(request, recipe=recipe, standardize=self.standardize)
+        params, settings = self.get_params(), self._settings()
+        choices = {"activation": ACTIVATIONS, "kernel": POWERS} | self._choices
+        rules = {name: PARAMETERS[name] for name in PARAMETERS.keys() - settings.keys()}
+        rules |= {name: rule for name, rule in _OPTIONAL.items() if params.get(name) is not None}
+        rules |= {name: Parameter(str, "", words) for name, words in choices.items()}
+        for name, value in params.items():
+            if name in rules and (fault := rules[name].fault(value)):
+                raise InputError(f"{name}={value!r} {fault}")
+        if (gamma := params.get("gamma")) and self.metric != "none":
+            raise InputError("A learned metric sets the kernel's width. Leave gamma out.")
+        flat = {name: value for name, value in params.items() if name in DEFAULTS}
+        flat |= {"L": params["n_hidden"], "complex_inputs": self._has_complex_inputs} | settings
+        if not isinstance(flat["L"], Integral) or int(flat["L"]) < (not params.get("direct")):
+            raise InputError(f"n_hidden={flat['L']!r} must be a whole number above 0.")
+        if flat["solver"] == "kernel" or flat.get("map") in KERNEL_NODES:
+            flat["activation"] = params["kernel"]
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        return Request(
+            Recipe.of(flat | {"seed": seed}),
+            self.standardize,
+            chooses_cost=params["C"] == "auto" and flat["solver"] == "ridge",
+            one_solve=flat["solver"] == "kernel" and params["cell_rows"] is None,
+            gamma=gamma,
+            classes=self._classes(given),
+        )
+
+    def _classes(self, given: Arrays) -> Classes | None:
+        return None
 
     def _targets(self, y: np.ndarray, is_first: bool, classes: Any) -> np.ndarray:
         raise NotImplementedError
 
     def _checked(self, X: Any, y: Any, sample_weight: Any, is_first: bool, classes: Any) -> Arrays:
         if is_first:
-            takes_complex = self._kind()["solver"] == "complex"
+            takes_complex = self._settings()["solver"] == "complex"
             self._has_complex_inputs = takes_complex and np.iscomplexobj(X)
         real, imaginary = self._parts(X)
         is_numeric = isinstance(self, Regressor)
@@ -160,15 +223,29 @@ class Classifier(ClassifierMixin, Estimator):
     calibrate: bool = True
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """(n_samples, n_classes) probabilities for the rows of `X`, in the order of `classes_`."""
         return self.fitted_.outputs(self._inputs(X))
 
     def predict(self, X: Any) -> np.ndarray:
+        """The most probable label for each row of `X`."""
         positions = self.predict_proba(X).argmax(axis=1)
         return self.classes_[positions]
 
     @available_if(lambda self: self._can_add_rows())
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Learn from more rows. The first call names all the `classes` that will come."""
+        """Learn from more rows.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+        classes : array-like of shape (n_classes,), default=None
+            Every label that will come. The first call needs it.
+
+        Returns
+        -------
+        self
+        """
         if classes is None and not self.__sklearn_is_fitted__():
             raise InputError("classes must be passed on the first call to partial_fit.")
         if self.class_weight == "balanced":
@@ -194,7 +271,7 @@ class Classifier(ClassifierMixin, Estimator):
             raise InputError(f"y holds {present[unknown]}, which is not among {self.classes_}.")
         return np.where(is_unlabelled, -1, self.classes_.searchsorted(present))[positions, None]
 
-    def _request(self, given: Arrays) -> Request:
+    def _classes(self, given: Arrays) -> Classes:
         labels, weights = given.y[given.y >= 0], given.weights[given.y[:, 0] >= 0]
         totals = np.bincount(labels, weights, len(self.classes_))
         if self.class_weight == "balanced":
@@ -205,17 +282,18 @@ class Classifier(ClassifierMixin, Estimator):
             )
         if not (np.isfinite(by_class) & (by_class >= 0)).all():
             raise InputError(f"class_weight is {self.class_weight}. Give finite weights from 0 up.")
-        return replace(super()._request(given), class_weights=by_class, calibrates=self.calibrate)
+        return Classes.of(by_class, self.calibrate)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Regressor(RegressorMixin, Estimator):
     def predict(self, X: Any) -> np.ndarray:
+        """The numbers for each row of `X`, in the shape that `y` had."""
         return self.fitted_.outputs(self._inputs(X)).reshape(-1, *self._output_shape)
 
     @available_if(lambda self: self._can_add_rows())
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from more rows."""
+        """Learn from more rows. `X`, `y` and `sample_weight` are as for `fit`."""
         return self._add_rows(X, y, sample_weight)
 
     def _targets(self, y: np.ndarray, is_first: bool, classes: Any) -> np.ndarray:

@@ -1,56 +1,27 @@
-"""The five families' parameters, and the recipe that each set of them stands for.
+"""The estimators: each family's parameters, and the row of the table of solvers that they pick."""
 
-docs/estimators.md describes the parameters. Most have the name of the recipe's field.
-"""
-
-from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass, replace
-from numbers import Integral
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from automl_elm.elm.layers.kernels import POWERS
-from automl_elm.elm.layers.maps import ACTIVATIONS
-from automl_elm.elm.recipe import Recipe
-from automl_elm.elm.settings import FIELD_WORDS, number_fault
+from automl_elm.elm.solvers.pruning.rankings import RANKINGS
+from automl_elm.elm.solvers.robust import ROBUST_LOSSES
 from automl_elm.elm.solvers.twin.bounds import BOUND_LOSSES
-from automl_elm.errors import InputError, suggest
-from automl_elm.estimators.base import Classifier, Estimator, Regressor
-from automl_elm.estimators.fitted import Request
+from automl_elm.elm.solvers.twin.planes import PLANES
+from automl_elm.estimators.base import KERNEL_NODES, Classifier, Estimator, Regressor
+from automl_elm.estimators.parameters import documented
 
-_MAPS = ("additive", "rbf", "nystrom", "reduced")
-_KERNEL_MAPS = ("nystrom", "reduced")
-_WORDS: dict[str, Iterable[str]] = {"activation": ACTIVATIONS, "kernel": POWERS, **FIELD_WORDS}
-
-
-class _Family(Estimator):
-    _words: ClassVar[dict[str, Iterable[str]]] = {}  # by parameter
-
-    def _plain_request(self) -> Request:
-        params, kind = self.get_params(), self._kind()
-        words = {**_WORDS, **self._words}
-        fields = {}
-        for name, value in params.items():
-            if name in words and not (isinstance(value, str) and value in words[name]):
-                raise InputError(f"{name}={value!r} is unknown. {suggest(str(value), words[name])}")
-            if hasattr(Recipe, name) and name not in kind:
-                if fault := number_fault(name, value):
-                    raise InputError(f"{name}={value!r} {fault}.")
-                fields[name] = value
-        recipe = Recipe(**{"L": params["n_hidden"], **fields, **kind})
-        if not isinstance(recipe.L, Integral) or int(recipe.L) < (0 if recipe.direct else 1):
-            raise InputError(f"n_hidden={recipe.L!r} must be a whole number above 0.")
-        is_kernel = recipe.map in _KERNEL_MAPS or recipe.solver == "kernel"
-        return Request(replace(recipe, activation=params["kernel"]) if is_kernel else recipe)
+_NODES = ("additive", "rbf", *KERNEL_NODES)
 
 
 @dataclass(repr=False, eq=False)
-class _Layered(_Family):
+class _Layered(Estimator):
     n_hidden: int = 200
     _: KW_ONLY
     activation: str = "tanh"
     nodes: str = "additive"
+    centres: str = "rows"
     scale: float = 1.0
     direct: bool = False
 
@@ -59,41 +30,48 @@ class _Layered(_Family):
 class _ELM(_Layered):
     C: float | str = "auto"
 
-    _words: ClassVar = {"nodes": ("additive", "rbf", "complex", "projected")}
+    _choices: ClassVar = {"nodes": ("additive", "rbf", "complex", "projected")}
 
-    def _kind(self) -> dict[str, Any]:
-        for_now = {"C": 1.0} if self.C == "auto" else {}
+    def _settings(self) -> dict[str, Any]:
+        placeholder = {"C": 1.0} if self.C == "auto" else {}
         if self.nodes in ("complex", "projected"):
-            return {"solver": self.nodes, **for_now}
+            return {"solver": self.nodes, **placeholder}
         if np.inf == self.C:
             return {"solver": "pseudo_inverse", "map": self.nodes, "C": 1.0}
-        return {"solver": "ridge", "map": self.nodes, **for_now}
-
-    def _plain_request(self) -> Request:
-        request = super()._plain_request()
-        return replace(request, chooses_cost=self.C == "auto" and request.recipe.solver == "ridge")
+        return {"solver": "ridge", "map": self.nodes, **placeholder}
 
 
 @dataclass(repr=False, eq=False)
-class _Kernel(_Family):
+class _Kernel(Estimator):
     n_hidden: int | None = None
     _: KW_ONLY
     kernel: str = "gaussian"
     nodes: str = "nystrom"
+    centres: str = "rows"
     C: float = 10.0
     scale: float = 1.0
     gamma: float | None = None
+    cell_rows: int | None = None
 
-    _words: ClassVar = {"nodes": _KERNEL_MAPS}
+    _choices: ClassVar = {"nodes": KERNEL_NODES}
 
-    def _kind(self) -> dict[str, Any]:
-        is_exact = self.n_hidden is None
-        return {"solver": "kernel", "L": 1} if is_exact else {"solver": "ridge", "map": self.nodes}
+    def _settings(self) -> dict[str, Any]:
+        if self.n_hidden is None:
+            return {"solver": "kernel", "L": self.cell_rows or 1}
+        return {"solver": "ridge", "map": self.nodes}
 
-    def _plain_request(self) -> Request:
-        if self.gamma is not None and (fault := number_fault("scale", self.gamma)):
-            raise InputError(f"gamma={self.gamma!r} {fault}.")
-        return replace(super()._plain_request(), gamma=self.gamma)
+
+@dataclass(repr=False, eq=False)
+class _Grown(Estimator):
+    n_hidden: int = 100
+    _: KW_ONLY
+    C: float = 0.1
+    depth: int = 3
+    block: int = 12
+    sharpness: float = 0.9
+
+    def _settings(self) -> dict[str, Any]:
+        return {"solver": "grown"}
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -110,19 +88,20 @@ class _Twin(_Iterative):
     push: float = 1.0
     epsilon: float = 0.1
 
-    _words: ClassVar = {"nodes": _MAPS, "loss": BOUND_LOSSES}
+    _choices: ClassVar = {"nodes": _NODES, "loss": BOUND_LOSSES}
 
-    def _kind(self) -> dict[str, Any]:
-        return {"solver": "twin", "map": self.nodes, "plane_loss": self.loss}
+    def _settings(self) -> dict[str, Any]:
+        layer = {"plane_nodes": True} if self.nodes == "planes" else {"map": self.nodes}
+        return {"solver": "twin", "plane_loss": self.loss, **layer}
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class _Robust(_Iterative):
     loss: str = "huber"
 
-    _words: ClassVar = {"nodes": _MAPS, "loss": FIELD_WORDS["robust_loss"]}
+    _choices: ClassVar = {"nodes": _NODES, "loss": ROBUST_LOSSES}
 
-    def _kind(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Any]:
         return {"solver": "robust", "map": self.nodes, "robust_loss": self.loss}
 
 
@@ -136,48 +115,70 @@ class _Pruned(_Layered):
     candidates: int = 10
     target_error: float = 0.0
 
-    _words: ClassVar = {
+    _choices: ClassVar = {
         "nodes": ("additive", "rbf", "reduced"),
-        "selection": (*FIELD_WORDS["selection"], "incremental"),
+        "selection": (*RANKINGS, "incremental"),
     }
 
-    def _kind(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Any]:
         solver = "incremental" if self.selection == "incremental" else "pruned"
         return {"solver": solver, "map": self.nodes}
 
 
+@documented
 @dataclass(repr=False, eq=False)
 class ELMClassifier(Classifier, _ELM):
-    """Random hidden nodes and a least-squares output layer, with calibrated probabilities.
-
-    `C="auto"` chooses the penalty 1/C by leave-one-out, and `C=numpy.inf` is the pseudo-inverse.
-    """
+    """Random hidden nodes and a least-squares output layer, with calibrated probabilities."""
 
 
+@documented
 @dataclass(repr=False, eq=False)
 class ELMRegressor(Regressor, _ELM):
-    """Random hidden nodes and a least-squares output layer, for one target or several.
-
-    `C="auto"` chooses the penalty 1/C by leave-one-out, and `C=numpy.inf` is the pseudo-inverse.
-    """
+    """Random hidden nodes and a least-squares output layer, for one target or several."""
 
 
+@documented
+@dataclass(repr=False, eq=False, kw_only=True)
+class LogisticELMClassifier(Classifier, _Layered):
+    """Random nodes or a kernel's centres, under an output layer that minimises the log loss."""
+
+    kernel: str = "gaussian"
+    C: float = 1.0
+
+    _choices: ClassVar = {"nodes": _NODES}
+
+    def _settings(self) -> dict[str, Any]:
+        return {"solver": "logistic", "map": self.nodes}
+
+
+@documented
+@dataclass(repr=False, eq=False)
+class GrownELMClassifier(Classifier, _Grown):
+    """Nodes that act as a tree's soft splits, added in rounds where they lower the log loss."""
+
+
+@documented
+@dataclass(repr=False, eq=False)
+class GrownELMRegressor(Regressor, _Grown):
+    """Nodes that act as a tree's soft splits, added in rounds where they lower the error."""
+
+
+@documented
 @dataclass(repr=False, eq=False)
 class KernelELMClassifier(Classifier, _Kernel):
-    """Kernel ridge on class indicators: exact or on `n_hidden` landmarks. Holds training rows."""
+    """Kernel ridge on class indicators. It holds training rows, unless `centres` is synthetic."""
 
 
+@documented
 @dataclass(repr=False, eq=False)
 class KernelELMRegressor(Regressor, _Kernel):
-    """Kernel ridge regression: exact, or on `n_hidden` landmarks. It holds training rows."""
+    """Kernel ridge regression. It holds training rows, unless `centres` is synthetic."""
 
 
+@documented
 @dataclass(repr=False, eq=False, kw_only=True)
 class TwinELMClassifier(Classifier, _Twin):
-    """A plane for each class, near its own rows and pushed away from the others by `loss`.
-
-    With `smoothness` above 0, rows whose label is −1 count as unlabelled.
-    """
+    """A plane for each class, near its own rows and pushed away from the others by `loss`."""
 
     rule: str = "value"
     balance: bool = False
@@ -190,36 +191,34 @@ class TwinELMClassifier(Classifier, _Twin):
     fuzzy: bool = False
     select_inputs: bool = False
 
-    _words: ClassVar = {"nodes": (*_MAPS, "planes"), "loss": FIELD_WORDS["plane_loss"]}
-
-    def _kind(self) -> dict[str, Any]:
-        learned = {"map": "additive", "plane_nodes": True} if self.nodes == "planes" else {}
-        return super()._kind() | learned
-
-    def _can_add_rows(self) -> bool:
-        return super()._can_add_rows() and not (self.select_inputs or self.smoothness)
+    _choices: ClassVar = {"nodes": (*_NODES, "planes"), "loss": PLANES}
 
 
+@documented
 @dataclass(repr=False, eq=False)
 class TwinELMRegressor(Regressor, _Twin):
     """The mean of a lower and an upper bound, each pushed to its side of the targets by `loss`."""
 
 
+@documented
 @dataclass(repr=False, eq=False)
 class RobustELMClassifier(Classifier, _Robust):
     """An ELM under Huber's loss or the bisquare, so that wrong labels count less."""
 
 
+@documented
 @dataclass(repr=False, eq=False)
 class RobustELMRegressor(Regressor, _Robust):
     """An ELM under Huber's loss or the bisquare, so that outlying targets count less."""
 
 
+@documented
 @dataclass(repr=False, eq=False)
 class PrunedELMClassifier(Classifier, _Pruned):
     """At most `n_hidden` nodes, chosen from a larger pool. `n_hidden_` is the number kept."""
 
 
+@documented
 @dataclass(repr=False, eq=False)
 class PrunedELMRegressor(Regressor, _Pruned):
     """At most `n_hidden` nodes, chosen from a larger pool. `n_hidden_` is the number kept."""

@@ -1,46 +1,98 @@
-"""A published algorithm as an estimator."""
+"""A published algorithm, or any model of a search space, as an estimator."""
 
+from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
 from automl_elm.elm.presets import find_preset
+from automl_elm.elm.recipe import DEFAULTS
 from automl_elm.errors import InputError, suggest
 from automl_elm.estimators import families
+from automl_elm.estimators.base import KERNEL_NODES
 from automl_elm.table.options import TASKS
 
-_ESTIMATORS: dict[str, tuple[Any, Any]] = {
-    "elm": (families.ELMClassifier, families.ELMRegressor),
-    "kernel": (families.KernelELMClassifier, families.KernelELMRegressor),
-    "twin": (families.TwinELMClassifier, families.TwinELMRegressor),
-    "robust": (families.RobustELMClassifier, families.RobustELMRegressor),
-    "pruned": (families.PrunedELMClassifier, families.PrunedELMRegressor),
+# solver: the start of its estimators' names, and the parameters that pick it there
+_SOLVERS: dict[str, tuple[str, dict[str, Any]]] = {
+    "ridge": ("", {}),
+    "pseudo_inverse": ("", {"C": np.inf}),
+    "weighted": ("", {"class_weight": "balanced"}),
+    "projected": ("", {"nodes": "projected"}),
+    "complex": ("", {"nodes": "complex"}),
+    "logistic": ("Logistic", {}),
+    "grown": ("Grown", {}),
+    "kernel": ("Kernel", {"n_hidden": None}),
+    "twin": ("Twin", {}),
+    "robust": ("Robust", {}),
+    "pruned": ("Pruned", {}),
+    "incremental": ("Pruned", {"selection": "incremental"}),
 }
-_PARAMETER_OF = {"L": "n_hidden", "map": "nodes", "plane_loss": "loss", "robust_loss": "loss"}
-# How a family's estimator is told to use another solver than its usual one.
-_SOLVERS: dict[str, dict[str, Any]] = {
-    "pseudo_inverse": {"C": np.inf},
-    "weighted": {"class_weight": "balanced"},
-    "projected": {"nodes": "projected"},
-    "complex": {"nodes": "complex"},
-    "kernel": {"n_hidden": None},
-    "incremental": {"selection": "incremental"},
-}
+_RENAMED = {"L": "n_hidden", "map": "nodes", "seed": "random_state"}
 
 
 def preset(name: str, task: str = "classification", **params: Any) -> Any:
-    """An unfitted estimator for an algorithm's name, as in `preset("TELM", n_hidden=500)`."""
+    """An unfitted estimator for a published algorithm, as in `preset("TELM", n_hidden=500)`.
+
+    Parameters
+    ----------
+    name : str
+        The algorithm's name, such as "RVFL", "KELM" or "TWSVM".
+    task : {"classification", "regression"}, default="classification"
+        Whether a classifier or a regressor is wanted.
+    **params
+        Parameters of the estimator, which replace the algorithm's own.
+
+    Returns
+    -------
+    estimator
+        An instance of the class for the algorithm's family.
+    """
     found = find_preset(name)
+    if task in TASKS and task not in found.tasks:
+        raise InputError(f"{name} is a classifier and has no form for regression.")
+    return _estimator(found.params, task).set_params(**params)
+
+
+def from_params(params: Mapping[str, Any], task: str = "classification") -> Any:
+    """An unfitted estimator for one model of a search, as in `from_params(summary.params)`.
+
+    Parameters
+    ----------
+    params : mapping
+        A trial's parameters, by their names in a search space. Those that prepare a raw table
+        (`encoding`, `target`, `level_means`, `rows`) are left to the steps of a pipeline.
+    task : {"classification", "regression"}, default="classification"
+        Whether a classifier or a regressor is wanted.
+
+    Returns
+    -------
+    estimator
+        On the same standardised inputs, it fits the model that the trial did.
+    """
+    if "L" not in params and "solver" not in params:
+        raise InputError("These are not the parameters of one model. Tune with blend=False.")
+    estimator = _estimator({**DEFAULTS, **params}, task)
+    if params.get("solver") == "kernel":
+        estimator.set_params(cell_rows=params.get("L", DEFAULTS["L"]))
+    return estimator
+
+
+def _estimator(params: Mapping[str, Any], task: str) -> Any:
     if task not in TASKS:
         raise InputError(f"task={task!r} is unknown. {suggest(task, TASKS)}")
-    if task not in found.tasks:
-        raise InputError(f"{name} is a classifier and has no form for regression.")
-    named = {_PARAMETER_OF.get(field, field): value for field, value in found.params.items()}
-    if found.family == "kernel" or named.get("nodes") == "nystrom":
-        named["kernel"] = named.pop("activation")
-    if named.pop("plane_nodes", False):
+    named = {_RENAMED.get(name, name): value for name, value in params.items()}
+    solver = named["solver"]
+    family, picks = _SOLVERS[solver]
+    if solver == "kernel" or named.get("nodes") in KERNEL_NODES:
+        family, named["kernel"] = family or "Kernel", named.pop("activation")
+    if solver == "kernel":
+        named.pop("nodes", None)
+    if named.get("plane_nodes"):
         named["nodes"] = "planes"
-    if task == "regression":
-        named.pop("rule", None)
-    by_solver = _SOLVERS.get(named.pop("solver"), {})
-    return _ESTIMATORS[found.family][TASKS.index(task)](**named | by_solver).set_params(**params)
+    named["loss"] = named.get("plane_loss" if solver == "twin" else "robust_loss")
+    role = "Classifier" if task == "classification" else "Regressor"
+    if not (kind := getattr(families, f"{family}ELM{role}", None)):
+        raise InputError(f"The solver {solver!r} has no form for {task}.")
+    taken = {field.name: named[field.name] for field in fields(kind) if field.name in named}
+    return kind(**taken | picks)

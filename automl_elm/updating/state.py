@@ -3,16 +3,18 @@
 They lie in the file's `training_info`, the standard's place for such state, which runtimes skip.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import onnx
 from onnx import numpy_helper
+from scipy.linalg import block_diag
 
+from automl_elm.elm.layers.maps import Layer
 from automl_elm.elm.linalg.gram import Gram
 from automl_elm.elm.solvers.online import Sums
 from automl_elm.errors import InputError
+from automl_elm.updating.graph import StoredNodes, node_of, subgraph
 
 _FORMAT = "automl-elm update state 1"
 
@@ -27,14 +29,14 @@ class UpdateState:
 
 def attach_state(content: bytes, state: UpdateState) -> bytes:
     """The ONNX file with the state in it. Its graph must come from an `OnlineNetwork`."""
-    sums, gram = state.sums, state.sums.gram
+    sums, gram = state.sums, state.sums.stored()
     arrays = {
         "hh": gram.hh[np.tri(len(gram.hh), dtype=bool)],
         "ht": gram.ht,
         "n_rows": gram.n_rows,
         "C": sums.C,
-        "bias": sums.bias,
-        "whitening": sums.whitening,
+        "bias": sums.layer.bias,
+        "whitening": sums.layer.whitening,
         "target_centre": state.target_centre,
         "target_scale": state.target_scale,
         "weight_scale": state.weight_scale,
@@ -62,14 +64,15 @@ def detach_state(model: onnx.ModelProto, name: str) -> UpdateState:
             "Update it with the version that wrote it."
         )
     try:
-        return _state_of(holder.initializer)
+        return _state_of(holder, model)
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(
             f"The sums in {name} are damaged. Fetch the file again, or tune a new model."
         ) from error
 
 
-def _state_of(tensors: Sequence[onnx.TensorProto]) -> UpdateState:
+def _state_of(holder: onnx.GraphProto, model: onnx.ModelProto) -> UpdateState:
+    tensors = holder.initializer
     if any(tensor.external_data for tensor in tensors):
         raise ValueError("the state names another file")
     arrays = {tensor.name: numpy_helper.to_array(tensor) for tensor in tensors}
@@ -79,8 +82,14 @@ def _state_of(tensors: Sequence[onnx.TensorProto]) -> UpdateState:
     hh, lower = np.empty((width, width)), np.tri(width, dtype=bool)
     hh[lower] = hh.T[lower] = arrays["hh"]
     gram = Gram(hh, arrays["ht"].copy(), float(arrays["n_rows"]))
+    bias, whitening = bool(arrays["bias"]), arrays.get("whitening")
+    if whitening is not None:  # direct links pass through it unchanged
+        whitening = block_diag(np.eye(width - bias - len(whitening)), whitening)
+    is_synthetic = node_of(model, "inputs") is not None
+    nodes = StoredNodes(width - bias, subgraph(model, "inputs", "hidden") if is_synthetic else None)
+    layer = Layer(nodes, bias, whitening=whitening)
     return UpdateState(
-        Sums(gram, float(arrays["C"]), bool(arrays["bias"]), arrays.get("whitening")),
+        Sums(layer, gram, float(arrays["C"]), gram if is_synthetic else None),
         float(arrays["target_centre"]),
         float(arrays["target_scale"]),
         float(arrays["weight_scale"]),

@@ -74,6 +74,22 @@ def test_a_sample_of_the_estimator_checks(check):
     getattr(estimator_checks, check)("AutoELMClassifier", AutoELMClassifier(**QUICK))
 
 
+def test_the_model_takes_an_integer_named_big_endian_frame_and_answers_in_booleans():
+    x, names = table(2)
+    frame, y = pd.DataFrame(x.astype(">f8"), columns=[7, 0, 1, 2]), names == "oak"
+    auto = AutoELMClassifier(types={0: "number"}, **QUICK).fit(frame, y)
+    assert auto.predict(frame).dtype == bool and auto.score(x.astype(">f8"), y) > 0.9
+    assert auto.model_.predict(frame)["prediction"].tolist() == auto.predict(frame).tolist()
+    assert_array_equal(run_converted(auto, x)[0], auto.predict(frame))
+
+
+@pytest.mark.parametrize("options", [{}, {"stored_rows": True}])
+def test_rows_are_stored_only_on_request(options):
+    auto = AutoELMRegressor(**QUICK | {"space": "kernel"}, **options).fit(*table(0, 60))
+    assert auto.model_.info.stores_rows == bool(options)
+    assert automl_elm.from_params(auto.summary_.params, "regression").metric == "full"
+
+
 def test_a_name_registers_the_winner():
     model = AutoELMClassifier(name="birds", **QUICK).fit(X, SPECIES)
     registered = automl_elm.load(model.summary_.model_path)

@@ -16,7 +16,9 @@ from threadpoolctl import threadpool_limits
 from automl_elm import (
     ELMClassifier,
     ELMRegressor,
+    GrownELMRegressor,
     InputError,
+    KernelELMClassifier,
     KernelELMRegressor,
     PrunedELMRegressor,
     RobustELMRegressor,
@@ -55,7 +57,7 @@ def test_a_long_stream_keeps_no_rows_and_is_ridge_on_all_of_them(name):
     model = preset(name, "regression", n_hidden=15, random_state=0)
     fitted = stream(model, x, y, [6000, WARM_UP_ROWS, WARM_UP_ROWS + 1]).fitted_
     h, cost = fitted.model.layer(fitted.scaling(x)), model.C_ * (2 if name == "LSTELM" else 1)
-    beta = ridge(h, (y[:, None] - fitted.centre) / fitted.unit, cost)
+    beta = ridge(h, (y[:, None] - fitted.targets.centre) / fitted.targets.unit, cost)
     assert_allclose(model.scores(x), h @ beta, atol=1e-3)
     assert len(pickle.dumps(model)) < 20_000
 
@@ -110,6 +112,60 @@ def test_gamma_means_what_it_does_in_scikit_learn():
     kernel = np.exp(-0.05 * np.square(x[:, None] - x).sum(axis=2)) + 1
     peer = KernelRidge(1 / 4, kernel="precomputed").fit(kernel, y - y.mean())
     assert_allclose(model.predict(x), peer.predict(kernel) + y.mean())
+
+
+@pytest.mark.parametrize("kind", [0, 2])
+@pytest.mark.parametrize("unit", [1e-9, 1e9, 1e15])
+def test_the_automatic_cost_does_not_depend_on_the_unit_of_the_weights(kind, unit):
+    (x, y), weights = table(kind), np.random.default_rng(0).uniform(1, 5, 160)
+    scaled = np.round(weights * unit) if unit > 1 else weights * unit
+    model = (ELMClassifier if kind else ELMRegressor)(random_state=0)
+    wanted, got = (outputs(model.fit(x, y, each), x) for each in (weights, scaled))
+    assert_allclose(got, wanted, rtol=1e-4, atol=1e-6)
+
+
+def test_the_automatic_cost_stands_counts_of_nearly_a_million():
+    x = np.linspace(0, 1, 5000)[:, None]
+    model = ELMRegressor(random_state=0).fit(x, x[:, 0], np.full(5000, 900_000))
+    assert model.score(x, x[:, 0]) > 0.999
+
+
+@pytest.mark.parametrize("name", EVERY_FAMILY)
+def test_big_endian_arrays_and_boolean_labels(name):
+    x, y = table(2, 60)
+    model, y = preset(name, random_state=0), y == "oak"
+    wanted = model.fit(x, y).predict_proba(x)
+    model.fit(x.astype(">f8"), y, np.ones(60, ">i4"))
+    assert_array_equal(model.predict_proba(x.astype(">f8")), wanted)
+    assert model.predict(x).dtype == bool and model.score(x, y) > 0.9
+
+
+@pytest.mark.parametrize(
+    "model",
+    [KernelELMRegressor(metric="diagonal", C=1), ELMRegressor(metric="full"), GrownELMRegressor()],
+    ids=str,
+)
+def test_a_learned_layer_ignores_useless_inputs(model):
+    x = np.random.default_rng(0).normal(size=(900, 15))
+    y, model = np.sin(2 * x[:, 0]) + np.abs(x[:, 1]), clone(model).set_params(random_state=0)
+    plain = KernelELMRegressor().fit(x[:600], y[:600]).score(x[600:], y[600:])
+    assert model.fit(x[:600], y[:600]).score(x[600:], y[600:]) > plain + 0.3
+
+
+@pytest.mark.parametrize("centres", ["rows", "synthetic"])
+def test_only_rows_as_centres_leave_rows_in_a_pickle(centres):
+    x, y = table(2)
+    model = KernelELMClassifier(centres=centres, random_state=0).fit(x, y)
+    content, rows = pickle.dumps(model), [*x, *model.fitted_.scaling(x)]
+    assert any(row.tobytes() in content for row in rows) == (centres == "rows")
+    assert model.score(x, y) > 0.95
+
+
+def test_direct_links_on_a_wide_table_need_no_sums():
+    x = np.random.default_rng(0).normal(size=(40, 20_000))
+    model = ELMRegressor(5, direct=True, random_state=0).fit(x[:30], x[:30, 0])
+    assert len(pickle.dumps(model.partial_fit(x[30:], x[30:, 0]))) < 3 * x.nbytes
+    assert np.isfinite(model.predict(x)).all()
 
 
 def test_the_automatic_cost_is_lower_for_noise():
@@ -217,6 +273,10 @@ X, Y = table(2, 20)
         (ELMClassifier(activation="tahn"), (X, Y), "Did you mean 'tanh'"),
         (KernelELMRegressor(kernel="laplacian"), (X, X), "Did you mean 'laplace'"),
         (KernelELMRegressor(gamma=0), (X, X), "gamma=0"),
+        (KernelELMRegressor(gamma=1, metric="full"), (X, X), "Leave gamma out"),
+        (KernelELMRegressor(cell_rows=0), (X, X), "cell_rows=0"),
+        (KernelELMRegressor(centres="synthetc"), (X, X), "Did you mean 'synthetic'"),
+        (GrownELMRegressor(depth=0), (X, X), "depth=0"),
         (TwinELMClassifier(nu=1.5), (X, Y), "between 0 and 1"),
         (TwinELMRegressor(loss="capped"), (X, X), "'hinge'"),
         (PrunedELMRegressor(selection="chi2"), (X, X), "is for classes"),

@@ -1,5 +1,8 @@
 """Scikit-learn's own checks, and its tools."""
 
+import inspect
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,9 +19,9 @@ from tests.estimators.data import outputs, run_converted, table
 
 FAMILIES = [
     f"{family}ELM{role}"
-    for family in ("", "Kernel", "Twin", "Robust", "Pruned")
+    for family in ("", "Grown", "Kernel", "Twin", "Robust", "Pruned")
     for role in ("Classifier", "Regressor")
-]
+] + ["LogisticELMClassifier"]
 
 
 @pytest.mark.parametrize("name", FAMILIES)
@@ -26,6 +29,13 @@ def test_passes_the_estimator_checks(name):
     results = check_estimator(getattr(automl_elm, name)(), on_fail=None, on_skip=None)
     assert len(results) > 45
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+
+
+@pytest.mark.parametrize("name", [*FAMILIES, "AutoELMClassifier", "AutoELMRegressor"])
+def test_the_docstring_lists_exactly_the_parameters(name):
+    kind = getattr(automl_elm, name)
+    section = inspect.getdoc(kind).split("Parameters\n")[1].split("Attributes\n")[0]
+    assert sorted(re.findall(r"^(\w+) : ", section, re.MULTILINE)) == list(kind().get_params())
 
 
 @pytest.mark.parametrize("options", [None, {"zipmap": False}])

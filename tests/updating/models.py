@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from automl_elm.elm.job import Rows
-from automl_elm.elm.layers.maps import draw_layer
 from automl_elm.elm.recipe import Recipe
 from automl_elm.elm.solvers.online import fit_online
 from automl_elm.encode.encoder import Encoder
@@ -15,11 +14,12 @@ from automl_elm.onnx.serialize import serialize
 from automl_elm.runtime.metadata import METADATA_KEY, ModelInfo
 from automl_elm.runtime.model import Model
 from automl_elm.runtime.session import open_session
-from automl_elm.table.dataset import load_dataset
 from automl_elm.table.options import TableOptions
+from automl_elm.updating.model_file import UpdatableFile
 from automl_elm.updating.state import UpdateState, attach_state
+from tests.support import load_dataset
 
-SMALL = Recipe(L=30, C=10.0)
+SMALL = Recipe.of({"L": 30, "C": 10.0})
 
 
 def table(n, seed, n_classes=0):
@@ -39,6 +39,11 @@ def table(n, seed, n_classes=0):
     )
 
 
+def updated(content, frame, forget=0.0):
+    model = Model(content)
+    return UpdatableFile.open(content, "m").updated(model.labelled(frame), model.info, forget)
+
+
 @dataclass
 class Trained:
     """A float64 model whose outputs are the plain scores: no calibration."""
@@ -46,6 +51,7 @@ class Trained:
     frame: pd.DataFrame
     recipe: Recipe = SMALL
     weighted: bool = False
+    exact: bool = True
 
     def __post_init__(self):
         roles = {"weight": "w"} if self.weighted else {"drop": ["w"]}
@@ -53,7 +59,8 @@ class Trained:
         self.encoder = Encoder.fit(dataset)
         self.centre, self.scale = dataset.y.mean(), dataset.y.std()
         self.weight_scale = 1 / dataset.weights.mean() if self.weighted else 1.0
-        network = fit_online(self.recipe, self.rows(dataset))
+        network = fit_online(self.recipe, self.rows(dataset), exact=self.exact)
+        self.layer = network.sums.layer
         graph = Graph()
         scores = network.emit(self._inputs(graph))
         if dataset.classes:
@@ -67,7 +74,12 @@ class Trained:
                 graph.output(name, scores.reshape(-1) * self.scale + self.centre)
         metric = "log_loss" if dataset.classes else "rmse"
         info = ModelInfo.describe(
-            dataset, metric=metric, score=0.5, score_interval=(0.4, 0.6), update={"history": []}
+            dataset,
+            metric=metric,
+            score=0.5,
+            score_interval=(0.4, 0.6),
+            update={"history": []},
+            stores_rows=self.exact,
         )
         self.plain = serialize(graph, {METADATA_KEY: info.to_json()})
         state = UpdateState(network.sums, self.centre, self.scale, self.weight_scale)
@@ -88,7 +100,7 @@ class Trained:
 
     def refit(self, frame, importance=1.0):
         """The output layer on all these rows, by least squares on the stacked system."""
-        layer = draw_layer(self.recipe, self.rows(self.dataset).x)
+        layer = self.layer
         rows = self.rows(Model(self.content).labelled(frame))
         root = np.sqrt(rows.weights * importance)[:, None]
         left = np.vstack([layer(rows.x) * root, np.eye(layer.width) / np.sqrt(self.recipe.C)])

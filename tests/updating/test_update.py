@@ -1,5 +1,4 @@
 import json
-from dataclasses import asdict, replace
 from pathlib import Path
 
 import mlflow
@@ -14,26 +13,23 @@ import automl_elm
 from automl_elm.cli import main
 from automl_elm.elm import methods
 from automl_elm.elm.job import Rows
+from automl_elm.elm.layers.maps import Layer
 from automl_elm.elm.linalg.gram import Gram
 from automl_elm.elm.network import Network
-from automl_elm.elm.solvers.online import Sums, can_update, fit_online
+from automl_elm.elm.recipe import DEFAULTS
+from automl_elm.elm.solvers.online import can_update, fit_online
+from automl_elm.elm.solvers.ridge import RidgeSums
 from automl_elm.registry.registration import register
 from automl_elm.runtime.model import Model
 from automl_elm.tracking.location import Store
-from automl_elm.updating.online_file import OnlineFile
-from tests.updating.models import SMALL, Trained, table
+from automl_elm.updating.graph import StoredNodes
+from tests.updating.models import SMALL, Trained, table, updated
 
 
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
-
-
-def folded(content, frame, forget=0.0):
-    model, file = Model(content), OnlineFile(content, "The model")
-    file.add(model.labelled(frame), len(model.info.classes), forget)
-    return file.solved(model.info)
 
 
 def assert_has_weights(content, layer, beta):
@@ -62,10 +58,10 @@ def run(*arguments):
 )
 def test_the_weights_equal_a_refit_on_all_rows(changes, n_classes, weighted):
     parts = [table(n, seed, n_classes) for seed, n in enumerate([200, 1, 2500, 40])]
-    trained = Trained(parts[0], replace(SMALL, **changes), weighted)
+    trained = Trained(parts[0], SMALL.changed(**changes), weighted)
     content = trained.content
     for part in parts[1:]:
-        content = folded(content, part)
+        content = updated(content, part)
     assert_has_weights(content, *trained.refit(pd.concat(parts)))
     onnx.checker.check_model(content, full_check=True)
 
@@ -75,19 +71,19 @@ def test_float32_columns_give_the_exact_fit_however_small_the_penalty(C):
     random = np.random.default_rng(0)
     x, w = random.normal(size=(3_000, 2)), random.normal(size=(2, 60))
     hidden, y = np.tanh(x @ w / 3).astype(np.float32), np.sin(x[:, :1] * x[:, 1:])
-    sums = Sums(Gram.empty(60, 1), C, bias=False)
+    sums = RidgeSums(Layer(StoredNodes(60, None), bias=False), Gram.empty(60, 1), C)
     for part in np.array_split(np.arange(3_000), 3):
-        sums.add(hidden.__getitem__, Rows(part, y[part]))
+        sums = sums.plus(Rows(hidden[part], y[part]))
     exact = Ridge(alpha=1 / C, fit_intercept=False, solver="svd").fit(hidden.astype(float), y)
     np.testing.assert_allclose(
-        hidden @ sums.solve()[0][:, 0], exact.predict(hidden).ravel(), atol=5e-3
+        hidden @ sums.model().beta[:, 0], exact.predict(hidden).ravel(), atol=5e-3
     )
 
 
 def variations():
     """Each field of a recipe, changed from its default."""
     words = {"solver": "robust", "map": "rbf", "activation": "sine", "metric": "diagonal"}
-    for name, value in asdict(SMALL).items():
+    for name, value in DEFAULTS.items():
         if not isinstance(value, str):
             yield name, not value if isinstance(value, bool) else value + 3
     yield from words.items()
@@ -97,7 +93,7 @@ def test_a_recipe_that_can_be_updated_is_fitted_as_the_search_scored_it():
     x = np.random.default_rng(0).normal(size=(80, 3))
     rows, refused = Rows(x, np.sin(x[:, :1]), np.ones(80)), set()
     for name, value in variations():
-        recipe = replace(SMALL, **{name: value})
+        recipe = SMALL.changed(**{name: value})
         if can_update(recipe):
             online, scored = (fit(recipe, rows).scores(x) for fit in (fit_online, methods.fit))
             np.testing.assert_allclose(online, scored, atol=1e-4, err_msg=name)
@@ -109,8 +105,49 @@ def test_a_recipe_that_can_be_updated_is_fitted_as_the_search_scored_it():
 def test_forgetting_equals_a_refit_with_faded_weights():
     parts = [table(100, seed) for seed in range(3)]
     trained = Trained(parts[0])
-    content = folded(folded(trained.content, parts[1], 0.5), parts[2], 0.2)
+    content = updated(updated(trained.content, parts[1], 0.5), parts[2], 0.2)
     assert_has_weights(content, *trained.refit(pd.concat(parts), np.repeat([0.4, 0.8, 1], 100)))
+
+
+@pytest.mark.parametrize(
+    ("changes", "n_classes", "weighted"),
+    [
+        ({"activation": "relu", "direct": True, "L": 100}, 0, True),
+        ({"activation": "sine", "bias": False}, 3, False),
+        (
+            {"map": "nystrom", "centres": "synthetic", "activation": "gaussian", "direct": True},
+            0,
+            False,
+        ),
+    ],
+)
+def test_synthetic_sums_learn_nearly_as_exact_ones(changes, n_classes, weighted):
+    first, later, errors = table(100, 0, n_classes), table(2000, 9, n_classes), []
+    for exact in True, False:
+        content = start = Trained(first, SMALL.changed(**changes), weighted, exact).content
+        for seed, n_rows in enumerate([10, 300, 300, 300], 1):
+            content = updated(content, table(n_rows, seed, n_classes), 0.1)
+        metric = Model(start).info.metric
+        errors.append([Model(each).evaluate(later).metrics[metric] for each in (start, content)])
+        onnx.checker.check_model(content, full_check=True)
+    (before, best), (same, after) = errors
+    assert same == pytest.approx(before) and after - best < 0.35 * (before - best)
+
+
+def test_small_updates_follow_a_shift_in_the_target():
+    content, later = Trained(table(100, 0), exact=False).content, table(500, 99)
+    for seed in range(1, 21):
+        content = updated(content, table(8, seed).eval("y = y + 100"), 0.2)
+    assert (Model(content).predict(later)["prediction"] - later["y"]).mean() == pytest.approx(
+        100, 0.15
+    )
+
+
+def test_a_file_with_exact_sums_that_claimed_to_hold_no_rows_is_corrected():
+    old, notices = Path(__file__).parents[1] / "formats/v2", []
+    rows = pd.read_csv(old / "data.csv")[:1].assign(b=0.25)
+    done = automl_elm.update(old / "numbers.onnx", rows, notify=notices.append)
+    assert Model(done.model_path).info.stores_rows and "stores_rows: true" in notices[0]
 
 
 def test_the_command_registers_a_challenger():
@@ -178,12 +215,14 @@ def files():
         "three.csv": table(50, 1, 3),
         "unlabelled.csv": new.drop(columns="y"),
         "header.csv": new[:0],
+        "four.csv": new[:4],
         "huge.csv": table(20, 1).assign(y=1e300, w=1e100),
     }
     return {name: frame.to_csv(index=False).encode() for name, frame in tables.items()} | {
         "m.onnx": trained.content,
         "numbers.onnx": Trained(table(100, 0), weighted=True).content,
         "plain.onnx": trained.plain,
+        "private.onnx": Trained(old, exact=False).content,
         "later.onnx": changed_state(trained.content, lambda state: setattr(state, "name", "2")),
         "cut.onnx": changed_state(trained.content, lambda state: state.initializer.pop(0)),
     }
@@ -199,6 +238,7 @@ def files():
         ("m.onnx header.csv", "no row"),
         ("m.onnx absent.csv", "absent.csv"),
         ("numbers.onnx huge.csv", "overflows"),
+        ("private.onnx four.csv", "only 4 of the 5 rows"),
         ("plain.onnx new.csv", "--updatable"),
         ("later.onnx new.csv", "does not know"),
         ("cut.onnx new.csv", "damaged"),

@@ -58,7 +58,7 @@ def kernel_leave_one_out(job: Job, shares: np.ndarray) -> tuple[Network, np.ndar
     The last corner of a Cholesky factor gives the last corner of the inverse at almost no cost.
     """
     rows, last = job.rows, slice(len(job.rows) - len(shares), None)
-    nodes = kernel_nodes(job.recipe, rows.x, rows.x)
+    nodes = kernel_nodes(job.recipe.layer, rows.x, rows.x)
     (factor,) = kernel_factors(job, nodes, rows)
     alpha = solve(factor, rows.targets)
     corner = invert_triangle(np.asfortranarray(np.tril(factor[last, last]), np.float64))
@@ -66,4 +66,4 @@ def kernel_leave_one_out(job: Job, shares: np.ndarray) -> tuple[Network, np.ndar
     leverage = shares * (1 - ridges * np.square(corner).sum(axis=0))
     fitted = rows.targets[last] - ridges[:, None] * alpha[last]
     scores = _without_own_pull(rows.targets[last], fitted, leverage)
-    return kernel_network(nodes, alpha, job.recipe.bias), scores
+    return kernel_network(nodes, alpha, job.recipe.layer.bias), scores

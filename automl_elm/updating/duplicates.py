@@ -8,7 +8,7 @@ from automl_elm.table.limits import MIN_ROWS
 from automl_elm.table.rows import LabelledRows, Values, Words
 
 
-def refuse_repeats(info: ModelInfo, rows: LabelledRows, origin: str, address: str) -> None:
+def refuse_duplicates(info: ModelInfo, rows: LabelledRows, origin: str, address: str) -> None:
     """The same table again, or one that has only grown since: either would count rows twice."""
     history = (info.update or {}).get("history", [])
     n_tuned = info.provenance["n_rows"] - sum(entry["n_rows"] for entry in history)
