@@ -9,18 +9,25 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from automl_elm.table.dataset import make_dataset
+from automl_elm.table.options import TableOptions
+from automl_elm.table.typed_table import read_typed
 from benchmarks.measure import ROOT, run_measured, save, saved
 
 COMMAND = str(Path(sys.executable).with_name("automl-elm"))
 READ_AND_ENCODE = """
 import sys, time
 from automl_elm.encode.encoder import Encoder
-from automl_elm.table.dataset import load_dataset
+from benchmarks.reading import read_dataset
 started = time.perf_counter()
-dataset = load_dataset(sys.argv[1])
+dataset = read_dataset(sys.argv[1])
 Encoder.fit(dataset).transform(dataset)
 print(time.perf_counter() - started)
 """
+
+
+def read_dataset(path):
+    return make_dataset(read_typed(path, TableOptions(), lambda _: None), "", lambda _: None)
 
 
 def numbers(n_rows, n_columns=20):
@@ -30,7 +37,7 @@ def numbers(n_rows, n_columns=20):
 
 
 def mixed(n_rows, n_columns=8, n_levels=1_000):
-    """Numbers with gaps, whole numbers, dates, and categories of which one needs quotes."""
+    """Numbers with blanks, whole numbers, dates, and categories of which one needs quotes."""
     random = np.random.default_rng(1)
     others = {
         "visits": random.integers(5_000, size=n_rows),
@@ -39,8 +46,8 @@ def mixed(n_rows, n_columns=8, n_levels=1_000):
         "product": "p" + pl.Series(random.integers(n_levels, size=n_rows)).cast(pl.String),
     }
     table = numbers(n_rows, n_columns)
-    gappy = table["x3"].set(pl.Series(random.random(n_rows) < 0.05), None)
-    return pl.concat([pl.DataFrame(others), table.with_columns(gappy)], how="horizontal")
+    holed = table["x3"].set(pl.Series(random.random(n_rows) < 0.05), None)
+    return pl.concat([pl.DataFrame(others), table.with_columns(holed)], how="horizontal")
 
 
 def best_seconds(jobs, repeats=5):
@@ -58,8 +65,6 @@ def read(folder):
     """50 MB read and typed, against pandas.read_csv with its defaults. Imports are done."""
     import pandas as pd
 
-    from automl_elm.table.dataset import load_dataset
-
     pixels = np.random.default_rng(0).integers(256, size=(140_000, 100))
     mixed_text = mixed(520_000).write_csv()
     middle = mixed_text.index("Oslo", len(mixed_text) // 2)
@@ -73,7 +78,7 @@ def read(folder):
     for name, text in texts.items():
         path.write_text(text)
         seconds = best_seconds(
-            {"pandas": lambda: pd.read_csv(path), "automl-elm": lambda: load_dataset(path)}
+            {"pandas": lambda: pd.read_csv(path), "automl-elm": lambda: read_dataset(path)}
         )
         ratio = round(seconds["automl-elm"] / seconds["pandas"], 2)
         yield {"table": name, "megabytes": round(len(text) / 1e6, 1), **seconds, "ratio": ratio}
@@ -90,7 +95,7 @@ def scale(folder):
     for grown, shapes in cases.items():
         for shape in shapes:
             mixed(*shape).write_csv(path)
-            run = run_measured([sys.executable, "-c", READ_AND_ENCODE, path])
+            run = run_measured([sys.executable, "-c", READ_AND_ENCODE, path], cwd=ROOT)
             yield {
                 "grown": grown,
                 **dict(zip(("rows", "number columns", "categories"), shape, strict=True)),

@@ -16,7 +16,7 @@ from automl_elm.table.options import TableOptions
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @table_options
 def command(data: str, as_json: bool, **options: Any) -> None:
-    """Show how `tune` would read DATA: each column's type, gaps and fate.
+    """Show how `tune` would read DATA: each column's type, missing values and fate.
 
     \b
     Examples:

@@ -6,18 +6,20 @@ import numpy as np
 
 from automl_elm.encode.strings import look_up
 from automl_elm.onnx import Value
-from automl_elm.table.columns.words import (
-    BOOLEANS,
-    STRINGIFIED_GAPS,
+from automl_elm.table.limits import MIN_LEVEL_ROWS
+from automl_elm.table.rows import Words
+from automl_elm.table.schema import Column
+from automl_elm.table.words import (
+    PANDAS_NULLS,
+    STRINGIFIED_NULLS,
     fold,
     letter_cases,
     number_aliases,
 )
-from automl_elm.table.rows import Words
-from automl_elm.table.schema import Column
 
 MAX_FLAGS = 32
 _LEVELS_WITH_CASES = 1_000  # the frequent ones are also known in other letter cases
+_PADDED = 5  # digits, up to which 7 is also known as 07, 007 and so on
 
 
 @dataclass(frozen=True)
@@ -29,23 +31,16 @@ class CategoryEncoder:
 
     @classmethod
     def fit(cls, column: Column, words: Words, max_flags: int) -> CategoryEncoder:
-        order = np.argsort(-words.counts, kind="stable")
-        if len(order) > MAX_FLAGS:
-            # A level seen once teaches nothing, and may be someone's name. Its row stands for
-            # the unseen levels instead.
-            order = order[: max(1, np.count_nonzero(words.counts > 1))]
-        code_of = np.zeros(len(words.levels), np.int64)
-        code_of[order] = np.arange(1, len(order) + 1)
-        known = dict(zip(words.levels.tolist(), code_of.tolist(), strict=True))
-        known |= {text: int(code_of[position]) for text, position in words.spellings.items()}
-        for level in words.levels[order]:
-            for alias in _aliases(column, level, known[level] <= _LEVELS_WITH_CASES):
-                # Reading folds a spelling before the graph sees it, and both must agree.
-                known.setdefault(alias, known.get(fold(alias, column.keeps_case), known[level]))
-        codes = {text: code for text, code in known.items() if code}
-        if len(words.levels) == 2:
-            return cls(codes, 3, np.array([2]), float(words.counts[order[1]] / len(words)))
-        return cls(codes, len(order) + 1, np.arange(1, min(len(order), max_flags) + 1))
+        codes = level_codes(column, words.levels, words.counts)
+        for (text, position), n_rows in zip(
+            words.spellings.items(), words.spelling_counts, strict=True
+        ):
+            if n_rows >= MIN_LEVEL_ROWS:
+                codes[text] = codes[words.levels[position]]
+        n_known = int(np.count_nonzero(words.counts >= MIN_LEVEL_ROWS))
+        if n_known == len(words.levels) == 2:
+            return cls(codes, 3, np.array([2]), float(words.counts.min() / len(words)))
+        return cls(codes, n_known + 1, np.arange(1, min(max(n_known, 1), max_flags) + 1))
 
     @property
     def has_code(self) -> bool:
@@ -61,14 +56,31 @@ class CategoryEncoder:
         return flags, code.cast(np.float64)
 
 
-def _aliases(column: Column, level: str, in_other_cases: bool) -> list[str]:
-    """What else a caller of the bare file may send for this level."""
-    aliases = [level, *number_aliases(level)]
+def level_codes(column: Column, levels: np.ndarray, counts: np.ndarray) -> dict[str, int]:
+    """By spelling: 1 for the most frequent level, and so on.
+
+    A level of one row gets no code and is not stored. Its row stands for the unseen levels.
+    """
+    order = np.argsort(-counts, kind="stable")
+    known = levels[order[counts[order] >= MIN_LEVEL_ROWS]].tolist()
+    codes = dict.fromkeys(levels.tolist(), 0) | {level: i for i, level in enumerate(known, 1)}
+    are_numbers = all(level.isdecimal() or not level for level in known)
+    for code, level in enumerate(known, 1):
+        for alias in _aliases(column, level, code <= _LEVELS_WITH_CASES, are_numbers):
+            # Reading folds a spelling before the graph sees it, and both must agree.
+            codes.setdefault(alias, codes.get(fold(alias, column.keeps_case), code))
+    return {text: code for text, code in codes.items() if code}
+
+
+def _aliases(column: Column, level: str, is_frequent: bool, are_numbers: bool) -> list[str]:
+    """What else a caller may send for this level, or a data frame may have made of it."""
+    aliases = [level, *number_aliases(level), *column.type.spellings_of(level)]
     if level == "":
-        aliases += STRINGIFIED_GAPS
-    if column.kind == "boolean":
-        aliases += [word for word, meaning in BOOLEANS.items() if meaning == level]
-    if column.keeps_case or not in_other_cases:
+        nulls = (*STRINGIFIED_NULLS, *PANDAS_NULLS)
+        return [*aliases, *nulls, *(fold(word, column.keeps_case) for word in nulls)]
+    if are_numbers and is_frequent:  # training's own frame may have lost the zeros
+        aliases += [level.zfill(width) for width in range(len(level) + 1, _PADDED + 1)]
+    if column.keeps_case or not is_frequent:
         return aliases
     cased = dict.fromkeys(spelling for alias in aliases for spelling in letter_cases(alias))
     folded = set(map(fold, aliases))

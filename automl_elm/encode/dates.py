@@ -6,10 +6,11 @@ import numpy as np
 
 from automl_elm.encode.strings import append, leading_number, look_up, matches, split, with_spaces
 from automl_elm.onnx import Value, concat
-from automl_elm.table.columns import dates
-from automl_elm.table.columns.dates import DAY, LAYOUTS
-from automl_elm.table.columns.words import GAP_WORDS, letter_cases
+from automl_elm.table.columns.date import spellings as dates
+from automl_elm.table.columns.date import zones
+from automl_elm.table.columns.date.spellings import DAY, LAYOUTS
 from automl_elm.table.schema import Column
+from automl_elm.table.words import MISSING_WORDS, letter_cases
 
 _YEAR = 365.2425 * DAY
 _TOKENS = 6  # a weekday, three of the date, the hour, and one that is always 0
@@ -46,8 +47,8 @@ class DateEncoder:
         return replace(self, last=self.last + (self.last - known))
 
     def emit(self, text: Value) -> Value:
-        """[N, features], NaN for a gap. The trend comes first, and stops at `first` and `last`."""
-        seconds, is_gap = emit_seconds(text, self.column)
+        """[N, features], NaN if missing. The trend comes first, and stops at `first` and `last`."""
+        seconds, is_missing = emit_seconds(text, self.column)
         time = seconds.cast(np.float64)
         features = [time.clip(self.first, self.last)]
         days = (seconds - dates.FIRST) / DAY  # since Monday, 1 January of the year 1
@@ -62,12 +63,14 @@ class DateEncoder:
             clock = (seconds - dates.FIRST).op("Mod", DAY).cast(np.float64) / DAY
             features += [clock, *_circle(clock)]
         matrix = concat([feature.reshape(-1, 1) for feature in features])
-        return matrix.like(np.nan).where(is_gap.reshape(-1, 1), matrix)
+        return matrix.like(np.nan).where(is_missing.reshape(-1, 1), matrix)
 
 
 def _circle(turns: Value) -> list[Value]:
     """Older ONNX Runtimes have no Cos for float64."""
-    return [((turns + shift) * (2 * np.pi)).op("Sin") for shift in (0, 0.25)]
+    sines = [((turns + shift) * (2 * np.pi)).op("Sin") for shift in (0, 0.25)]
+    # Their last bit differs between releases, and ranks would make a whole step of it.
+    return [(sine * 2**24).op("Round") / 2**24 for sine in sines]
 
 
 def _day_of_month(days: Value) -> Value:
@@ -79,9 +82,10 @@ def _day_of_month(days: Value) -> Value:
 
 
 def emit_seconds(text: Value, column: Column) -> tuple[Value, Value]:
-    """Seconds since 1970 as `parse_date` counts them, and whether the cell is a gap.
+    """Seconds since 1970 as `parse_date` counts them, and whether the cell is missing.
 
-    It reads ISO 8601 and the spellings of the training file. Any other text fails the run.
+    It reads ISO 8601 and the spellings of the training file. Any other text fails the run, as does
+    a time that would shift for its zone.
     """
     layouts = ["iso", *column.date_layouts]
     layout = text.integers(0)
@@ -102,12 +106,22 @@ def emit_seconds(text: Value, column: Column) -> tuple[Value, Value]:
         is_date = is_date.op("And", holds)
     seconds = days * DAY + _clock_seconds(hour, halves.take(1, axis=1)) + dates.FIRST
 
-    is_gap = is_date.op("Not")
+    is_missing = is_date.op("Not")
+    faults = [_is_shifted(text, seconds, column).op("And", is_date)] if column.zone else []
     if not column.words_are_gaps:
-        words = "|".join(rf"\Q{word}\E" for word in sorted(GAP_WORDS))
-        is_wrong = is_gap.op("And", matches(text, rf"(?i)\s*({words})\s*").op("Not"))
+        words = "|".join(rf"\Q{word}\E" for word in sorted(MISSING_WORDS))
+        faults.append(is_missing.op("And", matches(text, rf"(?i)\s*({words})\s*").op("Not")))
+    for is_wrong in faults:
         seconds += seconds.like([0]).take(is_wrong.cast(np.int64))  # out of bounds if wrong
-    return seconds.op("Max", dates.FIRST).op("Min", dates.LAST), is_gap
+    return seconds.op("Max", dates.FIRST).op("Min", dates.LAST), is_missing
+
+
+def _is_shifted(text: Value, seconds: Value, column: Column) -> Value:
+    """As `zones.shifted_texts` has it."""
+    found = matches(text, zones.pattern_for(column))
+    if column.zone == "days":
+        return found.op("And", seconds.op("Mod", DAY) > 0)
+    return found.op("Not") if column.zone == "offset" else found
 
 
 def _date_fields(

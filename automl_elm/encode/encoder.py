@@ -13,8 +13,9 @@ from automl_elm.encode.text import TextEncoder
 from automl_elm.onnx import Graph, Value, concat
 from automl_elm.onnx.serialize import serialize
 from automl_elm.runtime.session import open_session, over_chunks
-from automl_elm.table.rows import Rows, Words
-from automl_elm.table.schema import Schema
+from automl_elm.table.column_type import Features
+from automl_elm.table.rows import Rows, Values, Words, missing_in
+from automl_elm.table.schema import Column, Schema
 
 FLAG_BUDGET = 500
 _TEXT_BUDGET = 256
@@ -27,48 +28,51 @@ class Encoder:
     """Blocks: "z", "log" and "rank" (views of the same numbers), "flags" and "codes"."""
 
     schema: Schema
-    dates: dict[str, DateEncoder]
+    derived: dict[str, Features]  # of the columns that make numbers of their own, such as dates
     numbers: NumberEncoder | None
-    with_gaps: np.ndarray  # the positions among the numbers that have a gap flag
+    with_missing: np.ndarray  # the positions of the numbers that have a flag for missing values
     categories: dict[str, CategoryEncoder]
     texts: dict[str, TextEncoder]
 
     @classmethod
     def fit(cls, rows: Rows) -> Encoder:
         schema = rows.schema
-        plain = [np.asarray(rows.values[c.input]) for c in schema.columns if c.is_number]
-        seconds = {c: np.asarray(rows.values[c.input]) for c in schema.columns if c.kind == "date"}
-        dates = {c.input: DateEncoder.fit(c, values) for c, values in seconds.items()}
-        sample = _sample(rows.n_rows, len(plain) + 20 * len(dates))
+        own = {c: each for c in schema.columns if (each := _features(c, rows.values[c.input]))}
+        others = {c: rows.values[c.input] for c in schema.columns if c not in own}
+        plain = [np.asarray(values) for column, values in others.items() if column.is_number]
+        sample = _sample(rows.n_rows, len(plain) + 20 * len(own))
         matrix = [values[sample] for values in plain]
-        gap_counts = [int(np.isnan(values).sum()) for values in plain]
-        for (name, date), values in zip(dates.items(), seconds.values(), strict=True):
+        missing_counts = [int(np.isnan(values).sum()) for values in plain]
+        for column, features in own.items():
             graph = Graph()
-            graph.output("prediction", date.emit(graph.input(name, object)), ("N", "width"))
-            feeds = {name: rows.feed(date.column, sample)}
-            features = open_session(serialize(graph)).run(None, feeds)[0].T
-            matrix += list(features)
-            gap_counts += [int(np.isnan(values).sum())] + [0] * (len(features) - 1)
+            graph.output("prediction", features.emit(_input(graph, column)), ("N", "width"))
+            feeds = {column.input: rows.feed(column, sample)}
+            outputs = open_session(serialize(graph)).run(None, feeds)[0].T
+            matrix += list(outputs)
+            n_missing = int(missing_in(rows.values[column.input]).sum())
+            missing_counts += [n_missing] + [0] * (len(outputs) - 1)
         numbers = NumberEncoder.fit(np.array(matrix)) if matrix else None
-        most_gaps = np.argsort(gap_counts, kind="stable")[::-1][: FLAG_BUDGET // 4]
-        with_gaps = np.array(sorted(j for j in most_gaps if gap_counts[j]), np.int64)
+        most_missing = np.argsort(missing_counts, kind="stable")[::-1][: FLAG_BUDGET // 4]
+        with_missing = np.array(sorted(j for j in most_missing if missing_counts[j]), np.int64)
 
-        words = {c: v for c in schema.columns if isinstance(v := rows.values[c.input], Words)}
-        prose = {column: cells for column, cells in words.items() if column.kind == "text"}
+        words = {column: cells for column, cells in others.items() if isinstance(cells, Words)}
+        prose = {column: cells for column, cells in words.items() if column.encoding == "text"}
         texts = _fit_texts({column.input: cells for column, cells in prose.items()})
         words = {column: cells for column, cells in words.items() if column not in prose}
-        room = FLAG_BUDGET - len(with_gaps) - sum(text.width for text in texts.values())
-        most = _flags_per_column([len(cells.levels) for cells in words.values()], room)
+        spare = FLAG_BUDGET - len(with_missing) - sum(text.width for text in texts.values())
+        most = _flags_per_column([len(cells.levels) for cells in words.values()], spare)
         categories = {c.input: CategoryEncoder.fit(c, cells, most) for c, cells in words.items()}
-        return cls(schema, dates, numbers, with_gaps, categories, texts)
+        derived = {column.input: features for column, features in own.items()}
+        return cls(schema, derived, numbers, with_missing, categories, texts)
 
     def running_on(self, rows: Rows, earlier: np.ndarray) -> Encoder:
         """Trends run as far into the future as validation, from the earlier rows, has tried."""
         dates = {
             name: date.running_on(np.asarray(rows.values[name])[earlier])
-            for name, date in self.dates.items()
+            for name, date in self.derived.items()
+            if isinstance(date, DateEncoder)
         }
-        return replace(self, dates=dates)
+        return replace(self, derived=self.derived | dates)
 
     @property
     def levels(self) -> list[Codes]:
@@ -79,15 +83,17 @@ class Encoder:
     def emit(self, graph: Graph) -> dict[str, Value]:
         """Declares the inputs. Each block is float64 [N, width]; empty ones are left out."""
         columns = self.schema.columns
-        inputs = {c.input: graph.input(c.input, float if c.is_number else object) for c in columns}
+        inputs = {column.input: _input(graph, column) for column in columns}
         blocks, flags, codes = {}, [], []
         if self.numbers:
-            plain = [inputs[column.input] for column in columns if column.is_number]
+            plain = [
+                inputs[c.input] for c in columns if c.is_number and c.input not in self.derived
+            ]
             parts = [_side_by_side(plain)] if plain else []
-            x = concat(parts + [date.emit(inputs[name]) for name, date in self.dates.items()])
+            x = concat(parts + [each.emit(inputs[name]) for name, each in self.derived.items()])
             blocks = self.numbers.emit(x)
-            if len(self.with_gaps):
-                flags.append(x.take(self.with_gaps, axis=1).op("IsNaN", dtype=bool).cast(float))
+            if len(self.with_missing):
+                flags.append(x.take(self.with_missing, axis=1).op("IsNaN", dtype=bool).cast(float))
         for name, category in self.categories.items():
             one_hot, code = category.emit(inputs[name])
             flags.append(one_hot)
@@ -121,12 +127,23 @@ class Encoder:
         return matrices
 
 
+def _features(column: Column, values: Values) -> Features | None:
+    own = column.type.features(column, values)
+    if own is None and column.encoding == "date":
+        return DateEncoder.fit(column, np.asarray(values))
+    return own
+
+
+def _input(graph: Graph, column: Column) -> Value:
+    return graph.input(column.input, float if column.is_number else object)
+
+
 def _fit_texts(columns: dict[str, Words]) -> dict[str, TextEncoder]:
     """Short texts go first, and leave to the others what they do not need of their share."""
-    texts, room = dict[str, TextEncoder](), _TEXT_BUDGET
+    texts, spare = dict[str, TextEncoder](), _TEXT_BUDGET
     for name in sorted(columns, key=lambda name: max(map(len, columns[name].levels[:100]))):
-        texts[name] = TextEncoder.fit(columns[name], max(8, room // (len(columns) - len(texts))))
-        room -= texts[name].n_counted
+        texts[name] = TextEncoder.fit(columns[name], max(8, spare // (len(columns) - len(texts))))
+        spare -= texts[name].n_counted
     return texts
 
 
@@ -144,7 +161,7 @@ def _sample(n_rows: int, width: int) -> np.ndarray | slice:
     return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
 
 
-def _flags_per_column(level_counts: list[int], room: int) -> int:
+def _flags_per_column(level_counts: list[int], spare: int) -> int:
     widths = [1 if n == 2 else n for n in level_counts]
-    fitting = (most for most in range(MAX_FLAGS, 1, -1) if np.minimum(widths, most).sum() <= room)
+    fitting = (most for most in range(MAX_FLAGS, 1, -1) if np.minimum(widths, most).sum() <= spare)
     return next(fitting, 1)

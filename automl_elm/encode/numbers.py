@@ -99,8 +99,8 @@ class NumberEncoder:
 
     @classmethod
     def fit(cls, columns: np.ndarray) -> NumberEncoder:
-        """`columns` is (columns, rows), with NaN for a gap."""
-        ordered = np.sort(columns.clip(-_LARGEST, _LARGEST), axis=1)  # gaps go last
+        """`columns` is (columns, rows), with NaN if missing."""
+        ordered = np.sort(columns.clip(-_LARGEST, _LARGEST), axis=1)  # missing values go last
         present = np.count_nonzero(~np.isnan(ordered), axis=1)
         middle = np.stack([np.maximum(present - 1, 0) // 2, present // 2], axis=1)
         median = np.nan_to_num(np.take_along_axis(ordered, middle, axis=1).mean(axis=1))

@@ -8,6 +8,7 @@ from automl_elm.onnx import Value
 
 
 def look_up(text: Value, table: Mapping[str, int], default: int = 0) -> Value:
+    table = table or {"": default}  # ONNX allows no empty one
     return text.op(
         "LabelEncoder",
         dtype=np.int64,

@@ -8,18 +8,19 @@ import numpy as np
 from automl_elm.encode.codes import Codes
 from automl_elm.encode.strings import append, look_up, matches, with_spaces
 from automl_elm.onnx import Value, concat
-from automl_elm.table.columns.words import STRINGIFIED_GAPS, letter_cases, token_of
+from automl_elm.table.limits import MIN_WORD_ROWS
 from automl_elm.table.rows import Words
+from automl_elm.table.words import STRINGIFIED_NULLS, letter_cases, token_of
 
 MAX_WORDS = 200  # of a cell
 _BREAKS = "\n\t\u00a0"  # ONNX Runtime splits at spaces only, so the graph turns these into spaces
 _MAX_BREAKS = 9  # of each kind; what follows them is not read
 _ENDINGS = ("", ".", ",", "!", "?", ":", ";", "\r")
-_GAP = rf"[\s\x{{a0}}]*|{'|'.join(STRINGIFIED_GAPS)}"
+_BRACKETS = ("()", '""', ("(", ""), ("", ")"))
+_MISSING = rf"[\s\x{{a0}}]*|{'|'.join(STRINGIFIED_NULLS)}"
 _SAMPLE = 20_000
 _MOST_KNOWN = 10_000
 _CODES = 32  # for a cell
-_LEAST_ROWS = 5  # for a word to get a code: a rarer one teaches little, and may be someone's name
 
 
 @dataclass(frozen=True)
@@ -27,39 +28,41 @@ class TextEncoder:
     positions: dict[str, int]  # by spelling, from 1 for the commonest; 0 stands for every other
     n_counted: int
     codes: Codes | None  # if more words are known than are counted
-    has_gaps: bool
+    has_missing: bool
 
     @classmethod
     def fit(cls, words: Words, max_width: int) -> TextEncoder:
         texts = words.levels[words.codes[:: -(-len(words) // _SAMPLE)]]
         rows = [dict.fromkeys(_split(text)) for text in texts]
-        tokens = {word: token_of(word) for word in dict.fromkeys(w for row in rows for w in row)}
+        spelled = Counter(word for row in rows for word in row)
+        tokens = {word: token_of(word) for word in spelled}
         counts = Counter(t for row in rows for t in dict.fromkeys(map(tokens.__getitem__, row)))
-        recurring = [t for t, n in counts.most_common(_MOST_KNOWN) if t and 1 < n < len(rows)]
-        common = recurring[:max_width]
-        rare = [token for token in recurring[max_width:] if counts[token] >= _LEAST_ROWS]
+        frequent = counts.most_common(_MOST_KNOWN)
+        known = [token for token, n in frequent if token and MIN_WORD_ROWS <= n < len(rows)]
+        common, rare = known[:max_width], known[max_width:]
         position_of = {token: i for i, token in enumerate(common + rare, 1)}
         spellings = [case + end for t in common for case in letter_cases(t) for end in _ENDINGS]
+        spellings += [f"{before}{t}{after}" for t in common for before, after in _BRACKETS]
         spellings += [word for t in rare for word in (t, t.capitalize(), f"{t}.", f"{t},")]
         positions = {
             word: position_of[token_of(word)]
-            for word in (*tokens, *spellings)
-            if token_of(word) in position_of and word not in STRINGIFIED_GAPS
+            for word in (*(word for word, n in spelled.items() if n >= MIN_WORD_ROWS), *spellings)
+            if token_of(word) in position_of and word not in STRINGIFIED_NULLS
         }
         n_codes = min(_CODES, max(2, *map(len, rows)))
-        codes = Codes(len(position_of) + 1, n_codes, _LEAST_ROWS) if rare else None
-        return cls(positions or {" ": 0}, max(1, len(common)), codes, not all(rows))
+        codes = Codes(len(position_of) + 1, n_codes, MIN_WORD_ROWS) if rare else None
+        return cls(positions, max(1, len(common)), codes, not all(rows))
 
     @property
     def width(self) -> int:
-        return self.n_counted + self.has_gaps
+        return self.n_counted + self.has_missing
 
     def emit(self, text: Value) -> tuple[Value, Value]:
-        """[N, width]: square roots of the counts, so that most are 0 or 1, then a flag for a gap.
+        """[N, width]: square roots of the counts, so that most are 0 or 1, then a flag if missing.
 
         And the codes of the rarest words, filled up with 0.
         """
-        gaps = [matches(text, _GAP).reshape(-1, 1).cast(np.float64)] * self.has_gaps
+        missing = [matches(text, _MISSING).reshape(-1, 1).cast(np.float64)] * self.has_missing
         # The added row keeps every axis from being empty, and gives TopK enough to choose from.
         n_codes = self.codes.width if self.codes else 1
         text = concat([text, text.like([". " * n_codes])], 0)
@@ -83,7 +86,7 @@ class TextEncoder:
             each.op("Slice", *map(each.integers, ([0], [-1], [0]))).cast(np.float64)
             for each in (counts, rarest)
         )
-        return concat([counts.op("Sqrt"), *gaps]), rarest
+        return concat([counts.op("Sqrt"), *missing]), rarest
 
 
 def _split(text: str) -> list[str]:

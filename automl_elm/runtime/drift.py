@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from automl_elm.table.columns.words import number_aliases
 from automl_elm.table.rows import Rows, Values, Words
+from automl_elm.table.words import number_aliases
 
 _BINS = 10
 _OTHER, _MISSING = _BINS, _BINS + 1  # two more bins

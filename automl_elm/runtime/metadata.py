@@ -10,7 +10,7 @@ import numpy as np
 from automl_elm.errors import InputError
 from automl_elm.runtime import overlap
 from automl_elm.runtime.drift import Profile, summarize
-from automl_elm.table.columns.percent import scale_of
+from automl_elm.table.columns.number.percent import scale_of
 from automl_elm.table.rows import LabelledRows
 from automl_elm.table.schema import Schema
 

@@ -15,8 +15,8 @@ import numpy as np
 
 from automl_elm.errors import Notify
 from automl_elm.runtime.drift import Profile, checksum, summarize
-from automl_elm.table.columns.words import fold
 from automl_elm.table.rows import LabelledRows, Words, bits_of
+from automl_elm.table.words import fold
 
 _BITS = 8_192
 _SAMPLE = 900

@@ -1,22 +1,28 @@
 """A training table: read, typed, screened, with its target and the columns for validation."""
 
+import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from automl_elm.errors import InputError, Notify
 from automl_elm.table import limits, screening
-from automl_elm.table.columns.convert import is_usable, to_words
-from automl_elm.table.columns.kinds import Typed
+from automl_elm.table.column_type import Typed
+from automl_elm.table.columns.category import fragile_levels
 from automl_elm.table.io.block import Block, count
 from automl_elm.table.io.sources import name_of
+from automl_elm.table.leaks import leaking_columns
 from automl_elm.table.options import TableOptions
-from automl_elm.table.rows import LabelledRows, Words, gaps_in
+from automl_elm.table.rows import LabelledRows, Words, missing_in
 from automl_elm.table.schema import OUTPUT_NAMES, Column, Schema, distinct_names
+from automl_elm.table.series import is_usable, to_words
 from automl_elm.table.target import choose_positive, make_target, usable_labels
-from automl_elm.table.typed_table import TypedTable, notify_some, read_typed
+from automl_elm.table.typed_table import TypedTable, read_typed
+from automl_elm.table.typer import notify_some
+from automl_elm.table.words import fold
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,7 @@ def make_dataset(table: TypedTable, table_name: str, notify: Notify) -> Dataset:
     _report_infinities(block, kept, notify)
     _report_leaks(kept, target.y, notify)
     inputs = distinct_names((column.column.name for column in kept), OUTPUT_NAMES)
-    columns = tuple(replace(t.column, input=key) for t, key in zip(kept, inputs, strict=True))
+    columns = tuple(map(_as_input, kept, inputs, strict=True))
     weight = typed[options.weight] if options.weight else None
     return Dataset(
         Schema(
@@ -72,6 +78,7 @@ def make_dataset(table: TypedTable, table_name: str, notify: Notify) -> Dataset:
         {key: column.values for key, column in zip(inputs, kept, strict=True)},
         target.y,
         None if weight is None else np.asarray(weight.values),
+        lines=block.lines,
         name=table_name,
         classes=target.classes,
         integer_labels=target.integer_labels,
@@ -79,6 +86,13 @@ def make_dataset(table: TypedTable, table_name: str, notify: Notify) -> Dataset:
         groups=_groups(block, options.group) if options.group else None,
         order=_order(block, typed[options.order_by]) if options.order_by else None,
     )
+
+
+def _as_input(typed: Typed, name: str) -> Column:
+    column, values = replace(typed.column, input=name), typed.values
+    if isinstance(values, Words) and column.encoding == "category":
+        return replace(column, fragile_levels=fragile_levels(values))
+    return column
 
 
 def _check_size(block: Block, which: str) -> None:
@@ -121,10 +135,12 @@ def _screen(
     """The columns to keep, and those to drop, each with the reason."""
     reasons, numbering = {}, {}
     for name, typed in candidates.items():
-        why = screening.why_useless(typed)
-        if why and (why != "identifier" or name not in options.types):
+        why, is_wanted = screening.why_useless(typed), name in options.types
+        if not is_wanted and (contacts := screening.contact_details(typed, block.columns[name])):
+            reasons[name] = contacts
+        elif why and not (why == "identifier" and is_wanted):
             reasons[name] = why
-        elif name not in options.types:
+        elif not is_wanted and name != options.order_by:
             is_unnamed_first = block.has_header and name == "column_1"
             if why := screening.why_numbering(typed, block.lines, is_unnamed_first):
                 numbering[name] = why
@@ -151,21 +167,21 @@ def _screen(
             "Add columns, or keep one with --type COLUMN=TYPE."
         )
     if by_reason.keys() - {"--drop"}:
-        can_keep = by_reason.keys() & {"identifier", "row number"}
+        can_keep = by_reason.keys() & {"identifier", "row number", *screening.CONTACT_DETAILS}
         notify(f"Dropped {listed}." + " --type COLUMN=TYPE keeps a column." * bool(can_keep))
     return [typed for name, typed in (candidates | texts).items() if name not in reasons], reasons
 
 
 def _kept_as_text(block: Block, identifiers: dict[str, Typed], notify: Notify) -> dict[str, Typed]:
-    """Text gives a model its blanks and its common words, and stores no word of a single row."""
+    """Text gives a model its blanks and its common words, and stores no rare word."""
     texts, notices = {}, []
     for name, typed in identifiers.items():
         if what := screening.what_identifier_tells(typed.values):
-            words = to_words(block.columns[name], "text")
-            texts[name] = replace(typed, column=Column(name, name, "text"), values=words)
+            words = to_words(block.columns[name])
+            texts[name] = Typed(Column(name, name, "text"), words)
             notices.append(
                 f"Column {name!r} seldom repeats a value. It is kept as text, for {what}; "
-                "--drop leaves it out."
+                f"--drop {shlex.quote(name)} leaves it out."
             )
     notify_some(notices, notify)
     return texts
@@ -185,18 +201,22 @@ def _report_infinities(block: Block, kept: list[Typed], notify: Notify) -> None:
 
 
 def _report_leaks(kept: list[Typed], y: np.ndarray, notify: Notify) -> None:
-    rows = screening.sample_rows(len(y))
-    names = [t.column.name for t in kept if screening.gives_away(t.values, y, rows)]
-    advice = "If it is not known at prediction time, leave it out with --drop."
-    notify_some(
-        [f"Column {name!r} alone gives the target away. {advice}" for name in names], notify
-    )
+    notices = [
+        f"Column {name!r} alone gives the target away. If it is not known at prediction time, "
+        f"leave it out with --drop {shlex.quote(name)}."
+        for name in leaking_columns({typed.column.name: typed.values for typed in kept}, y)
+    ]
+    notify_some(notices, notify)
+
+
+def group_words(block: Block, name: str) -> Words:
+    return to_words(block.columns[name], partial(fold, keeps_case=True))
 
 
 def _groups(block: Block, name: str) -> np.ndarray:
-    words = to_words(block.columns[name], "category", keeps_case=True)
-    codes, gaps = words.codes.astype(np.int64), gaps_in(words)
-    codes[gaps] = len(words.levels) + np.arange(gaps.sum())  # a row without a group is its own
+    words = group_words(block, name)
+    codes, missing = words.codes.astype(np.int64), missing_in(words)
+    codes[missing] = len(words.levels) + np.arange(missing.sum())  # each is a group of its own
     distinct, codes = np.unique(codes, return_inverse=True)
     if len(distinct) < 2:
         raise InputError(

@@ -1,9 +1,12 @@
-"""The sizes past which a table is refused. docs/input-files.md states them."""
+"""The sizes past which a table is refused, and the rows that make a level fit to store."""
 
 from automl_elm.errors import InputError
 
+# A model stores no level or word that fewer rows have: it may be a name, and teaches little.
+MIN_LEVEL_ROWS, MIN_WORD_ROWS = 2, 5
+
 MIN_ROWS = 10
-MAX_COLUMNS = 20_000
+MAX_COLUMNS = 50_000
 MAX_CLASSES = 1_000
 MAX_CELL = 1_000_000  # characters
 MAX_ROW = 16_000_000  # bytes

@@ -1,4 +1,4 @@
-"""What `inspect` shows: each column's type, gaps and fate."""
+"""What `inspect` shows: each column's type, missing values and fate."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from automl_elm.errors import InputError, Notify
-from automl_elm.table.columns.dates import as_iso
-from automl_elm.table.columns.kinds import Typed
+from automl_elm.table.column_type import Typed
+from automl_elm.table.columns.date.spellings import as_iso
 from automl_elm.table.dataset import Dataset, make_dataset
 from automl_elm.table.io.block import count, is_blank
 from automl_elm.table.options import TableOptions
-from automl_elm.table.rows import Words, gaps_in
+from automl_elm.table.rows import Words, missing_in
 from automl_elm.table.typed_table import TypedTable, read_typed
 
 
@@ -19,7 +19,7 @@ from automl_elm.table.typed_table import TypedTable, read_typed
 class ColumnOverview:
     name: str
     type: str | None  # None if it was not read
-    gaps: int
+    gaps: int  # missing values, under the key that `inspect --json` has
     fate: str
     values: str
 
@@ -65,9 +65,9 @@ def _column(table: TypedTable, name: str, dataset: Dataset | None) -> ColumnOver
     fates = [role for role, applies in roles.items() if applies]
     if dataset and not fates:
         fates = [f"dropped: {dataset.schema.dropped[name]}"]
-    gaps = is_blank(table.block.columns[name]) if typed is None else gaps_in(typed.values)
+    missing = is_blank(table.block.columns[name]) if typed is None else missing_in(typed.values)
     kind, values = (typed.column.kind, _values(typed)) if typed else (None, "")
-    return ColumnOverview(name, kind, int(gaps.sum()), ", ".join(fates), values)
+    return ColumnOverview(name, kind, int(missing.sum()), ", ".join(fates), values)
 
 
 def _values(typed: Typed) -> str:

@@ -1,22 +1,18 @@
 """The graph's inputs from JSON values, by the same rules as for files but without Polars."""
 
-import re
+import datetime
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from automl_elm.errors import InputError
 from automl_elm.table import limits
-from automl_elm.table.columns.dates import as_iso, parse_date
-from automl_elm.table.columns.numbers import PERCENT, parse_number
-from automl_elm.table.columns.percent import scaled
-from automl_elm.table.columns.words import TRUTHS, as_text, level_of
+from automl_elm.table.column_type import PLAIN_NUMBERS, place_of
+from automl_elm.table.columns.category import lost_level
 from automl_elm.table.rows import Feeds
 from automl_elm.table.schema import Column, Schema, match_names
-
-PLAIN_NUMBERS = {float, int, type(None)}
-_SIGN = re.compile(PERCENT)
 
 
 def feeds_from_columns(schema: Schema, columns: Mapping[str, Sequence[Any]]) -> Feeds:
@@ -44,50 +40,20 @@ def find_inputs(schema: Schema, present: Mapping[str, Any], origin: str) -> dict
     return names
 
 
+def lost_levels(schema: Schema, columns: Mapping[str, Sequence[Any]]) -> list[str]:
+    """A notice for each column whose values show that `pandas.read_csv` may have lost a level."""
+    names = find_inputs(schema, columns, "The table")
+    return [notice for c in schema.columns if (notice := lost_level(c, columns[names[c.name]]))]
+
+
 def _feed(column: Column, values: Sequence[Any]) -> np.ndarray:
     if column.is_number and PLAIN_NUMBERS.issuperset(map(type, values)):
-        try:
+        with suppress(OverflowError):  # a whole number beyond float64
             return np.array(values, np.float64)
-        except OverflowError:  # a whole number beyond float64; as text it becomes infinite
-            pass
-    texts = [_text(column, row, value) for row, value in enumerate(values)]
-    if column.kind not in ("number", "date"):
-        return np.array([level_of(text, column.kind, column.keeps_case) for text in texts], object)
-    cells = zip(values, texts, strict=True)
-    parsed = np.array([_parse(column, row, *cell) for row, cell in enumerate(cells)], np.float64)
-    if not column.is_number:
-        return as_iso(parsed)
-    has_sign = [bool(_SIGN.search(text.replace(column.unit, ""))) for text in texts]
-    signed = np.flatnonzero(np.array(has_sign, bool) & ~np.isnan(parsed))
-    return scaled(
-        column, parsed, signed, lambda rows: f"{_place(column, rows[0])} holds {texts[rows[0]]!r}"
-    )
-
-
-def _text(column: Column, row: int, value: Any) -> str:
-    if not isinstance(value, str | int | float | None):
-        raise InputError(f"{_place(column, row)}: expected one value, not a list or an object.")
-    text = as_text(value)
-    if len(text) > limits.MAX_CELL:
-        raise limits.cell_too_long(_place(column, row))
-    return text.encode(errors="replace").decode()  # JSON allows half of a surrogate pair
-
-
-def _parse(column: Column, row: int, value: Any, text: str) -> float:
-    if not column.is_number:
-        parsed = parse_date(text, column.date_order)
-    elif isinstance(value, bool) or (text.lower() in TRUTHS and not column.words_are_gaps):
-        parsed = TRUTHS[text.lower()]
-    else:
-        parsed = parse_number(text, column.decimal if isinstance(value, str) else ".", column.unit)
-    if parsed is None and not column.words_are_gaps:
-        example = "12.5" if column.is_number else "2024-01-31"
-        raise InputError(
-            f"{_place(column, row)}: {text[:40]!r} is not a {column.kind}. "
-            f"Send one such as {example}, or null."
-        )
-    return np.nan if parsed is None else parsed
-
-
-def _place(column: Column, row: int) -> str:
-    return f"Field {column.name!r}, row {row + 1}"
+    for row, value in enumerate(values):
+        if not isinstance(value, str | int | float | datetime.date | None):
+            place = place_of(column, row)
+            raise InputError(f"{place}: expected one value, not a list or an object.")
+        if isinstance(value, str) and len(value) > limits.MAX_CELL:
+            raise limits.cell_too_long(place_of(column, row))
+    return column.type.feed(column, values)

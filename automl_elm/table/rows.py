@@ -1,29 +1,29 @@
 """Typed rows, in numpy alone: what reading produces and the graph is fed from."""
 
 import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from automl_elm.table.columns.dates import as_iso
-from automl_elm.table.columns.words import fold
 from automl_elm.table.schema import Column, Schema
+from automl_elm.table.words import fold
 
 Feeds = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
 class Words:
-    """A column of strings. Levels are in order of appearance, and "" is the gap."""
+    """A column of strings. Levels are in order of appearance, and "" is the missing value."""
 
     codes: np.ndarray  # (n,) positions in `levels`
     levels: np.ndarray  # of str
     spellings: Mapping[str, int]  # each cell as the file had it: its position in `levels`
+    spelling_counts: Sequence[int] = ()  # the rows of each spelling; the frequent come first
 
     def as_spelled(self) -> list[str]:
-        """Each level in its most frequent spelling, which `spellings` holds first."""
+        """Each level in its most frequent spelling."""
         usual = {position: text for text, position in reversed(list(self.spellings.items()))}
         return [usual[position].strip() for position in range(len(self.levels))]
 
@@ -36,10 +36,10 @@ class Words:
 
 
 Values = np.ndarray | Words
-"""Numbers, and dates as seconds since 1970, are float64 with NaN for a gap."""
+"""Numbers, and dates as seconds since 1970, are float64 with NaN if missing."""
 
 
-def gaps_in(values: Values) -> np.ndarray:
+def missing_in(values: Values) -> np.ndarray:
     return (values.levels == "")[values.codes] if isinstance(values, Words) else np.isnan(values)
 
 
@@ -66,13 +66,14 @@ class Rows:
         values = self.values[column.input]
         if isinstance(values, Words):
             return values.levels[values.codes[rows]]
-        return values[rows] if column.is_number else as_iso(values[rows])
+        return values[rows] if column.is_number else column.type.as_input(column, values[rows])
 
 
 @dataclass(frozen=True)
 class LabelledRows(Rows):
     y: np.ndarray  # int64 class positions, or float64 values
     weights: np.ndarray | None
+    lines: np.ndarray | None = field(default=None, kw_only=True)  # of each row, in its source
 
     @property
     def weights_hash(self) -> str | None:

@@ -1,20 +1,26 @@
 """How training read a table. It is stored in the model, so that prediction reads alike."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from automl_elm.table.columns.words import fold
+from automl_elm.table.columns import type_named
+from automl_elm.table.words import fold
+
+if TYPE_CHECKING:
+    from automl_elm.table.column_type import ColumnType, Encoding
 
 OUTPUT_NAMES = ("prediction", "probabilities", "lower", "upper")
+# Stored beside the columns, since format 2 allows a new key in the schema but none in a column.
+_CHECKS = ("zone", "fragile_levels")
 
 
 @dataclass(frozen=True)
 class Column:
     name: str  # as in the header
     input: str  # in the ONNX graph: the same, unless an output has that name
-    kind: str  # one of options.KINDS
+    kind: str  # the name of a module of `table.columns`
     decimal: str = "."  # settles 1,234 and 1.234
     unit: str = ""  # that follows the numbers in the file
     date_order: str | None = None  # settles 01/02/2020
@@ -24,11 +30,22 @@ class Column:
     # 51% is 0.51 in a "fraction" column and 51 in "points", and is refused where "unclear".
     percent: str = "unknown"  # in format 1, which reads 51
     largest_fraction: float | None = None  # of a sheet's percent cells, where training had % signs
+    # Training's dates were whole "days", or "local" times, or all had zones with an "offset".
+    zone: str = ""  # if they were in UTC or mixed, any later ones will do
+    fragile_levels: tuple[str, ...] = ()  # that a data frame's reader loses, such as NA
 
     @property
+    def type(self) -> ColumnType[Any]:
+        return type_named(self.kind)
+
+    @property
+    def encoding(self) -> Encoding:
+        return self.type.encoding
+
+    @cached_property
     def is_number(self) -> bool:
         """Whether the graph's input is a double; all others are strings."""
-        return self.kind == "number"
+        return self.encoding == "number"
 
 
 @dataclass(frozen=True)
@@ -44,9 +61,15 @@ class Schema:
         """The graph's input for each column name."""
         return {column.name: column.input for column in self.columns}
 
+    def lenient(self) -> Schema:
+        """With stray words as missing values, for the rest of a table typed by a sample."""
+        target, *columns = (replace(c, words_are_gaps=True) for c in (self.target, *self.columns))
+        return replace(self, columns=tuple(columns), target=target)
+
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON data, without the columns' settings that are at their default."""
-        return {
+        checks = {c.name: entry for c in self.columns if (entry := _brief(c, are_checks=True))}
+        return ({"checks": checks} if checks else {}) | {
             "columns": [_brief(column) for column in self.columns],
             "target": _brief(self.target),
             "weight": self.weight and _brief(self.weight),
@@ -56,8 +79,9 @@ class Schema:
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Schema:
+        entries, checks = data["columns"], dict(data.get("checks", {}))
         return cls(
-            tuple(map(_column, data["columns"])),
+            tuple(_column(entry | checks.get(entry["name"], {})) for entry in entries),
             _column(data["target"]),
             data["weight"] and _column(data["weight"]),
             tuple(data["header"]),
@@ -65,13 +89,13 @@ class Schema:
         )
 
 
-def _brief(column: Column) -> dict[str, Any]:
-    usual = asdict(Column("", "", ""))
-    return {key: value for key, value in asdict(column).items() if value != usual[key]}
+def _brief(column: Column, are_checks: bool = False) -> dict[str, Any]:
+    wanted = (entry for entry in fields(Column) if (entry.name in _CHECKS) == are_checks)
+    return {e.name: value for e in wanted if (value := getattr(column, e.name)) != e.default}
 
 
 def _column(data: Mapping[str, Any]) -> Column:
-    return Column(**{**data, "date_layouts": tuple(data.get("date_layouts", ()))})
+    return Column(**{k: tuple(v) if isinstance(v, list) else v for k, v in data.items()})
 
 
 def distinct_names(header: Iterable[object], reserved: Iterable[str] = ()) -> list[str]:

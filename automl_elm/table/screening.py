@@ -1,4 +1,4 @@
-"""Finds the columns that should not be learned from, and those that give the target away."""
+"""Finds the columns that should not be learned from."""
 
 import re
 from collections import Counter
@@ -6,15 +6,47 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from automl_elm.table.columns.kinds import Typed
-from automl_elm.table.columns.words import token_of
-from automl_elm.table.rows import Values, Words, gaps_in
+from automl_elm.table.column_type import Typed
+from automl_elm.table.rows import Values, Words, missing_in
+from automl_elm.table.series import as_strings, sample_of
+from automl_elm.table.words import token_of
 
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|identifier|uuid|guid|index|idx|key|row ?_?(names?|n(o|um|umber))?)$|^id[\W_]"
     r"|^(no\.?|nr\.?|#|unnamed: \d+|__index_level_\d+__)$)|[a-z](Id|ID)$"
 )
 _SAMPLE = 1_000
+
+_ADDRESS = r"[^\s@<>,;]++@[^\s@<>,;]+\.[^\W\d_]{2,}"
+_EMAIL = re.compile(rf"(?>(?:[^<>@]*+<{_ADDRESS}>|{_ADDRESS})(?:[,; ]+|$))+")
+_DIGIT = r"(?:[-. /()]{0,3}\d)"
+_EXTENSION = r"(?: ?(?:x|ext\.?) ?\d{1,6})?"
+_PHONE_LAYOUTS = (
+    rf"\(?\+(?!\d*\.\d+$)[1-9]{_DIGIT}{{8,14}}",  # international, and no signed decimal
+    r"(?:(?:00)?1[-. ])?(?:\(\d{3}\) ?|\d{3}[-. ])\d{3}[-. ]\d{4}",  # North American
+    rf"\(?0\d{{1,4}}(?:\) ?|[ /])\d{_DIGIT}{{5,11}}",  # with a trunk prefix: 020 7946 0958
+    r"0\d(?:[-.]\d\d){4}|0\d{1,3}-(?:\d{3,4}-\d{4}|\d{7,8})",
+)
+_PHONE = re.compile(f"(?:{'|'.join(_PHONE_LAYOUTS)}){_EXTENSION}")
+_ANY_PHONE = re.compile(rf"\(?\+?{_DIGIT}{{7,15}}{_EXTENSION}")  # under a name that says so
+_PHONE_NAME = re.compile(
+    r"(?i)(phone|tel[eé]fono?|(^|[\W_])(tel|mobile?|fax|msisdn))[\W_]*(n[or]|num(ber)?|\d)?\W*$"
+)
+CONTACT_DETAILS = ("e-mail addresses", "phone numbers")
+
+
+def contact_details(typed: Typed, cells: pl.Series) -> str | None:
+    """Which of `CONTACT_DETAILS` most cells are. Even where they recur, they name people."""
+    values, column = typed.values, typed.column
+    if not isinstance(values, Words) and not (column.is_number and (values >= 1e6).any()):
+        return None
+    is_named = _PHONE_NAME.search(column.name)
+    sample = [text.strip()[:200] for text in sample_of(as_strings(cells) if is_named else cells)]
+    patterns = _EMAIL, _ANY_PHONE if is_named else _PHONE
+    for what, pattern in zip(CONTACT_DETAILS, patterns, strict=True):
+        if 2 * sum(bool(pattern.fullmatch(text)) for text in sample) > len(sample):
+            return what
+    return None
 
 
 def why_useless(typed: Typed) -> str | None:
@@ -23,15 +55,15 @@ def why_useless(typed: Typed) -> str | None:
         filled = values.counts[values.levels != ""]
         if len(values.levels) == 1:
             return "constant" if len(filled) else "empty"
-        if typed.column.kind == "text":
+        if typed.column.encoding == "text":
             return None if _has_common_words(values) else "identifier"
         is_unique = (filled == 1).sum() > 0.9 * filled.sum() and 2 * filled.sum() > len(values)
         return "identifier" if is_unique else None
     if not (values[:_SAMPLE] > values[0]).any():
-        gaps = np.isnan(values)
-        if gaps.all():
+        missing = np.isnan(values)
+        if missing.all():
             return "empty"
-        if not gaps.any() and values.min() == values.max():
+        if not missing.any() and values.min() == values.max():
             return "constant"
     return None
 
@@ -49,9 +81,9 @@ def what_identifier_tells(values: Values) -> str | None:
     """What reading it as text would give a model, although its cells do not recur."""
     if isinstance(values, Words) and _share_words(values):
         return "its common words"
-    n_gaps = int(gaps_in(values).sum())
+    n_missing = int(missing_in(values).sum())
     # A stray blank is not worth an input that every caller must then send.
-    is_telling = min(n_gaps, len(values) - n_gaps) >= max(5, 0.01 * len(values))
+    is_telling = min(n_missing, len(values) - n_missing) >= max(5, 0.01 * len(values))
     return "whether it is blank" if is_telling else None
 
 
@@ -90,23 +122,6 @@ def why_numbering(typed: Typed, lines: np.ndarray, is_unnamed_first: bool) -> st
     return "identifier" if named and distinct >= 0.9 * len(values) else None
 
 
-def sample_rows(n_rows: int) -> np.ndarray:
+def sample_rows(n_rows: int, size: int = _SAMPLE) -> np.ndarray:
     """In random order, so that a file sorted by its target shows no false pattern."""
-    return np.random.default_rng(0).choice(n_rows, min(n_rows, _SAMPLE), replace=False)
-
-
-def gives_away(values: Values, y: np.ndarray, rows: np.ndarray) -> bool:
-    """Whether rows that are neighbours by this column nearly always share their target."""
-    keys, y = values.codes[rows] if isinstance(values, Words) else values[rows], y[rows]
-    order = np.argsort(keys, kind="stable")
-    keys, ordered = keys[order], y[order]
-    pairs = keys[1:] == keys[:-1] if isinstance(values, Words) else np.ones(len(y) - 1, bool)
-    if pairs.sum() < max(20, len(y) / 2):
-        return False
-    if y.dtype.kind == "i":
-        needed = 0 if isinstance(values, Words) else len(np.unique(y)) - 1
-        changes = (ordered[1:] != ordered[:-1])[pairs].sum() - needed
-        by_chance = (y[1:] != y[:-1]).sum()
-        return bool(by_chance >= 10 + needed and changes <= 0.01 * by_chance)
-    ranks = np.searchsorted(np.sort(y), ordered)
-    return bool(np.abs(np.diff(ranks))[pairs].mean() <= 1 + 0.003 * len(y) < ranks.std())
+    return np.random.default_rng(0).choice(n_rows, min(n_rows, size), replace=False)

@@ -1,21 +1,20 @@
 """The first half of reading a training table: its columns are named by role, and typed."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from automl_elm.errors import InputError, Notify, suggest
-from automl_elm.table.columns.convert import is_usable
-from automl_elm.table.columns.kinds import Typed, type_columns
-from automl_elm.table.io.block import Block, count, is_blank
+from automl_elm.table.column_type import Typed
+from automl_elm.table.io.block import Block, is_blank
 from automl_elm.table.io.sources import gather, read_blocks
 from automl_elm.table.io.stray_rows import without_stray_rows
 from automl_elm.table.options import TableOptions
-from automl_elm.table.rows import Words
 from automl_elm.table.schema import match_names
+from automl_elm.table.series import is_usable
+from automl_elm.table.target import may_hold_wild_values, tame_rows
+from automl_elm.table.typer import type_columns
 
 _TARGET_NAMES = ("target", "label", "class")
-_MOST_NOTICES = 10  # of one sort, for one table
 
 
 @dataclass(frozen=True)
@@ -26,15 +25,10 @@ class TypedTable:
 
 
 def read_typed(source: Any, options: TableOptions, notify: Notify) -> TypedTable:
-    return type_table(gather(training_blocks(source, options, notify)), options, notify)
+    return type_table(gather(read_blocks(source, options, notify)), options, notify)
 
 
-def training_blocks(source: Any, options: TableOptions, notify: Notify) -> Iterator[Block]:
-    verbatim = None
-    if options.target or options.task != "classification":  # else any column may hold the labels
-        labels = options.target if options.task == "classification" else None
-        verbatim = [str(name) for name in (*options.types, options.group, labels) if name]
-    return read_blocks(source, options, notify, verbatim=verbatim)
+training_blocks = read_blocks
 
 
 def type_table(block: Block, options: TableOptions, notify: Notify) -> TypedTable:
@@ -48,12 +42,14 @@ def type_table(block: Block, options: TableOptions, notify: Notify) -> TypedTabl
         )
     options = with_exact_names(block, options)
     typed = type_columns(block, _kinds_to_read(block, options), options, notify)
-    _report_strays(block, typed, str(options.target), notify)
-    notify_some([column.doubt for column in typed.values() if column.doubt], notify)
+    if may_hold_wild_values(target := typed[str(options.target)], options):
+        wanted = tame_rows(block, target, notify)
+        block = block.keep(wanted)
+        typed = {name: column.keep(wanted, block) for name, column in typed.items()}
     return TypedTable(block, options, typed)
 
 
-def find_column(block: Block, name: str, option: str) -> str:
+def find_column(block: Block, name: object, option: str) -> str:
     name = str(name)
     if name not in (found := match_names([name], block.columns)):
         raise InputError(
@@ -106,28 +102,3 @@ def _kinds_to_read(block: Block, options: TableOptions) -> dict[str, str | None]
     if options.task == "regression":
         kinds[str(options.target)] = "number"
     return kinds
-
-
-def _report_strays(block: Block, typed: dict[str, Typed], target: str, notify: Notify) -> None:
-    notices = []
-    for name, column in typed.items():
-        if not len(column.strays):
-            continue
-        cells, kind = block.quote(name, column.strays), column.column.kind
-        if isinstance(column.values, Words):
-            outcome = f"It counts as categories; --type {name}=number makes those cells gaps."
-            if name == target:
-                outcome = "It counts as classes; --task regression leaves those rows out."
-            kind = "number"
-        else:
-            fate = "Those rows are left out" if name == target else "Those cells count as gaps"
-            outcome = f"{fate}; --type {name}=category keeps them."
-        notices.append(f"Column {name!r} holds {kind}s, but also {cells}. {outcome}")
-    notify_some(notices, notify)
-
-
-def notify_some(notices: list[str], notify: Notify) -> None:
-    for notice in notices[:_MOST_NOTICES]:
-        notify(notice)
-    if len(notices) > _MOST_NOTICES:
-        notify(f"The same goes for {count(len(notices) - _MOST_NOTICES, 'more column')}.")

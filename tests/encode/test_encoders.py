@@ -18,10 +18,10 @@ from automl_elm.encode.text import TextEncoder
 from automl_elm.onnx import Graph
 from automl_elm.onnx.serialize import serialize
 from automl_elm.runtime.session import open_session
-from automl_elm.table.columns.convert import to_words
-from automl_elm.table.columns.dates import LAYOUTS, layout_of, parse_date
-from automl_elm.table.dataset import load_dataset
+from automl_elm.table.columns.date.spellings import LAYOUTS, layout_of, parse_date
 from automl_elm.table.schema import Column
+from automl_elm.table.series import to_words
+from tests.support import load_dataset
 from tests.table.test_cells import DATES
 
 SPELLINGS = [
@@ -63,9 +63,9 @@ def test_numbers_become_z_scores_logarithms_and_ranks():
     assert (np.diff(got["rank"][x.argsort()]) > 0).all()
 
 
-def test_a_gap_among_numbers_counts_as_the_median():
-    for gap, median in views([1, 2, np.nan, 4, 50, 60], [np.nan, 4]).values():
-        assert gap == median
+def test_a_missing_value_among_numbers_counts_as_the_median():
+    for missing, median in views([1, 2, np.nan, 4, 50, 60], [np.nan, 4]).values():
+        assert missing == median
 
 
 @pytest.mark.parametrize(
@@ -81,9 +81,8 @@ def test_extreme_offsets_and_magnitudes_lose_nothing(offset, scale):
 
 
 def categories(cells, kind="category"):
-    encoder = CategoryEncoder.fit(
-        Column("x", "x", kind), to_words(pl.Series(cells), kind), MAX_FLAGS
-    )
+    column = Column("x", "x", kind)
+    encoder = CategoryEncoder.fit(column, column.type.typed(pl.Series(cells), column).values, 32)
     return lambda sent: through_graph(encoder.emit, sent)
 
 
@@ -96,7 +95,7 @@ def test_categories_become_flags_and_codes_by_frequency():
 
 
 def test_the_graph_knows_other_spellings_of_a_level():
-    encode = categories(["Oslo ", "007", "", "NA"])
+    encode = categories(["Oslo ", "007", "", "NA"] * 2)
     same = (
         ["Oslo ", "oslo", "OSLO"],
         ["007", "7", "7.0", 7],
@@ -104,7 +103,7 @@ def test_the_graph_knows_other_spellings_of_a_level():
         ["NA", "na"],
     )
     assert [set(encode(cells)[1].flat) for cells in same] == [{1}, {2}, {3}, {4}]
-    flags, _ = categories(["no", "no", "Yes"], "boolean")(["Yes", "true", True, 1, "N", False])
+    flags, _ = categories(["no", "no", "Yes"] * 2, "boolean")(["Yes", "true", True, 1, "N", False])
     assert flags[:, 0].tolist() == [1, 1, 1, 1, 0, 0]
 
 
@@ -119,7 +118,7 @@ def test_text_becomes_roots_of_word_counts():
     rows = [random.choice(vocabulary, random.integers(6)).tolist() for _ in range(200)]
     spell = str, str.upper, "{},".format, "({})".format, "{}\n".format, "\t{}".format
     texts = [" ".join(random.choice(spell)(word) for word in row) for row in rows]
-    encoder = TextEncoder.fit(to_words(pl.Series(texts), "text"), 100)
+    encoder = TextEncoder.fit(to_words(pl.Series(texts)), 100)
     got, _ = through_graph(encoder.emit, [*texts, "never seen"])
     counts = [[Counter(row)[word] for word in vocabulary] for row in [*rows, []]]
     columns = [encoder.positions[word] - 1 for word in vocabulary if word.isascii()]
@@ -129,7 +128,7 @@ def test_text_becomes_roots_of_word_counts():
 
 def test_words_beyond_the_counted_ones_get_codes_unless_they_are_very_rare():
     texts = ["box late"] * 20 + ["box torn"] * 6 + ["late wet"] * 5 + ["from Ada"] * 4
-    encoder = TextEncoder.fit(to_words(pl.Series(texts), "text"), 2)
+    encoder = TextEncoder.fit(to_words(pl.Series(texts)), 2)
     _, codes = through_graph(encoder.emit, ["Wet box, torn. late", "box", "Ada", ""])
     assert codes.tolist() == [[4, 3], [1, 0], [0, 0], [0, 0]]
     assert encoder.codes == (5, 2, 5) and "Ada" not in encoder.positions
@@ -137,8 +136,8 @@ def test_words_beyond_the_counted_ones_get_codes_unless_they_are_very_rare():
 
 def graph_seconds(texts, layouts, **column):
     column = Column("x", "x", "date", date_order="dmy", date_layouts=tuple(layouts), **column)
-    seconds, is_gap = through_graph(lambda x: emit_seconds(x, column), texts)
-    return np.where(is_gap, np.nan, seconds)
+    seconds, is_missing = through_graph(lambda x: emit_seconds(x, column), texts)
+    return np.where(is_missing, np.nan, seconds)
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -193,16 +192,16 @@ def test_dates_become_a_trend_and_calendar_features():
 def test_the_flags_of_a_wide_table_stay_within_their_budget():
     random = np.random.default_rng(6)
     table = {f"c{j}": [f"v{v}" for v in random.integers(40, size=400)] for j in range(60)}
-    table |= {"gappy": np.where(random.random(400) < 0.1, np.nan, 1.5), "y": random.random(400)}
+    table |= {"sparse": np.where(random.random(400) < 0.1, np.nan, 1.5), "y": random.random(400)}
     dataset = load_dataset(table)
     blocks = Encoder.fit(dataset).transform(dataset)
     assert FLAG_BUDGET - 60 < blocks["flags"].shape[1] <= FLAG_BUDGET
     assert blocks["codes"].shape == (400, 60)
-    np.testing.assert_array_equal(blocks["flags"][:, 0], np.isnan(table["gappy"]))
+    np.testing.assert_array_equal(blocks["flags"][:, 0], np.isnan(table["sparse"]))
 
 
 def test_an_unseen_level_lies_between_two_known_ones():
-    flags, _ = categories(["cat"] * 3 + ["dog"])(["cat", "dog", "fish", ""])
+    flags, _ = categories(["cat"] * 6 + ["dog"] * 2)(["cat", "dog", "fish", ""])
     assert flags[:, 0].tolist() == [0, 1, 0.25, 0.25]
 
 

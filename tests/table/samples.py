@@ -7,8 +7,8 @@ import io
 import numpy as np
 import xlsxwriter
 
-from automl_elm.table.dataset import load_dataset
 from automl_elm.table.options import TableOptions
+from tests.support import load_dataset
 
 HEADER = ["day", "city", "zip", "price", "units", "member", "note", "churn"]
 _WORDS = ["fast", "slow", "good", "bad", "parcel", "late", "box", "broken", "nice"]

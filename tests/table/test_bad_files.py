@@ -30,6 +30,8 @@ GOOD = "size,kind\n" + "1,x\n2,y\n" * 10
         (GOOD, ["--encoding", "utf-99"], "is unknown"),
         (GOOD, ["--encoding", "base64"], "is unknown"),
         (GOOD, ["--separator", "::"], "must be one ASCII sign"),
+        (GOOD, ["--target", "size", "--target", "kind"], "--target takes one value"),
+        (GOOD, ["--header", "0", "--header", "1"], "--header takes one value"),
         (GOOD, ["--header", "99"], "no names on line 99"),
     ],
 )

@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from automl_elm.table.columns.convert import to_dates, to_numbers
-from automl_elm.table.columns.dates import parse_date
-from automl_elm.table.columns.numbers import parse_number
+from automl_elm.table.columns.date.spellings import parse_date, to_dates
+from automl_elm.table.columns.number.spellings import parse_number, to_numbers
 
 NUMBERS = {
     **{"1.5": 1.5, " -2 ": -2, "+3": 3, ".5": 0.5, "5.": 5, "1e3": 1000, "1,5E-2": 0.015},

@@ -71,13 +71,13 @@ def test_options_drop_a_column_and_set_a_type(tmp_path):
         read(path, types={"code": "date"})
 
 
-def test_a_few_words_among_numbers_are_named_and_count_as_gaps(tmp_path):
+def test_a_few_words_among_numbers_are_named_and_count_as_missing(tmp_path):
     dataset, notices = read(save(tmp_path, with_target(x=["broken", *AMOUNTS[2:], "<5"])))
     assert np.flatnonzero(np.isnan(dataset.values["x"])).tolist() == [0, N - 1]
     assert "'broken' (line 2), '<5' (line 121)" in notices and "--type x=category" in notices
 
 
-def test_a_word_for_a_gap_is_a_level_among_categories(tmp_path):
+def test_a_word_for_a_missing_value_is_a_level_among_categories(tmp_path):
     dataset, _ = read(save(tmp_path, with_target(region=cycle("NA", "EU", "", "None"))))
     assert dataset.values["region"].levels.tolist() == ["na", "eu", "", "none"]
 
@@ -130,6 +130,47 @@ def test_a_column_that_gives_the_target_away_is_pointed_out(task, tmp_path):
     assert ("'word' alone" in notices) == (task == "classification")
 
 
+@pytest.mark.parametrize("otherwise", [0, -1, np.nan])
+@pytest.mark.parametrize("refused", [0.3, 0.02])
+def test_a_column_with_one_value_for_one_outcome_is_pointed_out(otherwise, refused):
+    random = np.random.default_rng(4)
+    has_card, draw = random.random(2_000) > refused, random.random(2_000)
+    spent = np.where(has_card & (draw > refused / 15), random.lognormal(5, 1, 2_000), otherwise)
+    fair = np.where(has_card & (draw > 0.3), random.lognormal(5, 1, 2_000), otherwise)
+    for target in has_card, has_card * random.lognormal(size=2_000):
+        _, notices = read({"sum spent": spent, "fair": fair, "target": target})
+        assert "--drop 'sum spent'" in notices and "'fair'" not in notices
+
+
+@pytest.mark.parametrize(
+    ("name", "spell", "why"),
+    [
+        ("x", "user{}@example.org", "e-mail addresses"),
+        ("x", "Ada Example <ada{}@example.org>; bo@example.org", "e-mail addresses"),
+        ("x", "+47 22 33 44 {}", "phone numbers"),
+        ("x", "+120255501{}", "phone numbers"),
+        ("x", "(202) 555-01{} x12", "phone numbers"),
+        ("x", "202.555.01{}", "phone numbers"),
+        ("x", "020 7946 09{}", "phone numbers"),
+        ("x", "01.99.00.12.{}", "phone numbers"),
+        ("Mobile no.", "20255501{}", "phone numbers"),
+        ("mobile_bytes", "20255501{}", None),
+        ("x", "+1234567.{}5", None),
+        ("x", "123 456 7{}", None),
+        ("x", "02134-12{}", None),
+        ("x", "0002-1433-{}", None),
+        ("x", "10.0.12.{}", None),
+        ("x", "@team{}", None),
+    ],
+)
+def test_contact_details_are_left_out_unless_asked_for(name, spell, why):
+    table = with_target(**{name: [spell.format(10 + i % 20) for i in range(N)]})
+    dataset, notices = read(table)
+    assert dataset.schema.dropped.get(name) == why
+    assert (f"({why}). --type" in notices) == bool(why)
+    assert kinds(read(table, types={name: "category"})[0])[name] == "category"
+
+
 def test_any_header_is_kept_or_mapped(tmp_path):
     header = ["Body Mass (g)", "a", "a", "", "prediction", "^.*$", "体重\n(kg)", "elm/1", "label"]
     rows = np.random.default_rng(3).integers(3, size=(30, len(header))).tolist()
@@ -138,7 +179,7 @@ def test_any_header_is_kept_or_mapped(tmp_path):
     assert schema.input_of == {name: name for name in names} | {"prediction": "prediction_2"}
 
 
-def test_inspect_shows_each_columns_type_gaps_and_fate():
+def test_inspect_shows_each_columns_type_missing_values_and_fate():
     arguments = "inspect", PENGUINS, "--drop", "year", "--group", "island"
     lines = [line.split() for line in run(*arguments).stdout.splitlines()]
     assert lines[0] == ["344", "rows,", "classification", "of", "'species'"]

@@ -1,4 +1,4 @@
-"""The fast parser against the `csv` module, on seeded texts that are cut into small pieces."""
+"""The parser against the `csv` module, on seeded texts that are cut into small pieces."""
 
 import csv
 import io

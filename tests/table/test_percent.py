@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from automl_elm.errors import InputError
-from automl_elm.registry.comparison import breaking_changes
+from automl_elm.registry.compatibility import breaking_changes
 from automl_elm.runtime.model import Model
 from automl_elm.table.records import feeds_from_columns
 from tests.support import small_model

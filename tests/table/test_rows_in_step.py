@@ -26,7 +26,7 @@ def model():
 
 @pytest.mark.parametrize("header", [0, None])
 @pytest.mark.parametrize("first", ["3.2,,", ",,red", ",,", "3.2"])
-def test_a_first_row_with_gaps_is_no_title(first, header, model, tmp_path):
+def test_a_first_row_with_blanks_is_no_title(first, header, model, tmp_path):
     path = save(tmp_path, f"{first}\n{as_csv(ROWS)}")
     assert len(model.predict(path, TableOptions(header=header))) == 21
 

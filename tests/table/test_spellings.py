@@ -76,7 +76,7 @@ SAME = {
     "units in cells": prices(lambda x: f"{x:.2f} kg"),
     "exponents": prices(lambda x: f"{x:.6E}"),
     **{
-        f"{word} for a gap": respelled({"price": lambda cell, word=word: cell or word})
+        f"{word} for a missing value": respelled({"price": lambda cell, word=word: cell or word})
         for word in ("NA", "n/a", "?", "NULL", "-", "#N/A")
     },
     **{

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from automl_elm.errors import InputError
+from automl_elm.table.conform import read_labelled
+from automl_elm.table.options import TableOptions
 from tests.table.samples import kinds, read, save
 
 X = np.random.default_rng(0).normal(size=60).round(3).tolist()
@@ -77,8 +79,8 @@ def test_validation_columns(tmp_path):
     ("options", "message"),
     [
         ({"weight": "signed"}, r"numbers of 0 or more, but hold '-1' \(line 3\)"),
-        ({"weight": "gappy"}, "numbers of 0 or more"),
-        ({"order_by": "gappy"}, "--order-by needs a number or a date in every row"),
+        ({"weight": "holed"}, "numbers of 0 or more"),
+        ({"order_by": "holed"}, "--order-by needs a number or a date in every row"),
         ({"group": "same"}, "has one group"),
         ({"group": "y", "target": "y"}, "the target cannot also"),
         ({"positive": "cats"}, "Did you mean 'cat'"),
@@ -87,15 +89,49 @@ def test_validation_columns(tmp_path):
     ],
 )
 def test_a_column_that_cannot_play_its_role_is_refused(options, message, tmp_path):
-    path = table(tmp_path, ["cat", "dog"], signed=[1, -1], gappy=[1, 2, ""], same=["s"])
+    path = table(tmp_path, ["cat", "dog"], signed=[1, -1], holed=[1, 2, ""], same=["s"])
     with pytest.raises(InputError, match=message):
         read(path, **options)
 
 
-@pytest.mark.parametrize(("last", "is_named"), [(999_999, True), (40, False)])
-def test_a_wild_number_is_named(last, is_named, tmp_path):
-    _, notices = read(table(tmp_path, [*X[:0:-1], last]))
-    assert ("'999999.0' (line 61), very far" in notices) == is_named
+def amounts(y):
+    return {"x": np.resize(X, len(y)), "the amount": y}
+
+
+@pytest.mark.parametrize("wild", [[1e9], [-9999], [999_999] * 3, [1e308, -1e12], [999_999] * 12])
+def test_wild_values_are_left_out_unless_the_user_vouches_for_them(wild):
+    usual = np.random.default_rng(1).normal(100, 10, 300).tolist()
+    dataset, notices = read(amounts(wild + usual))
+    assert dataset.y.tolist() == usual and dataset.lines[0] == len(wild) + 1
+    assert "(row 1)" in notices and "--type 'the amount=number'" in notices
+    assert read(amounts(wild + usual), types={"the amount": "number"})[0].y[0] == wild[0]
+
+
+def test_a_wild_value_is_not_learned_from_later_rows_but_is_scored():
+    schema, later = read(amounts(X))[0].schema, amounts([*X, 1e9])
+    for without_wild in True, False:
+        rows = read_labelled(later, schema, [], TableOptions(), print, without_wild)
+        assert (1e9 not in rows.y) == without_wild
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda random, n: random.lognormal(8, 2.5, n),
+        lambda random, n: random.pareto(0.8, n),
+        lambda random, n: random.standard_cauchy(n),
+        lambda random, n: random.lognormal(7, 2, n) * (np.arange(n) % 20 == 0),
+    ],
+    ids=["claims", "wealth", "returns", "mostly zero"],
+)
+def test_a_heavy_tail_is_kept(draw):
+    for seed, n_rows in enumerate([60, 300, 3_000] * 5):
+        assert read(amounts(draw(np.random.default_rng(seed), n_rows)))[0].n_rows == n_rows
+
+
+def test_the_order_column_stays_an_input_although_it_counts_the_rows():
+    dataset, _ = read({"id": range(1, 61), **amounts(X[::-1])}, order_by="id")
+    assert kinds(dataset) == {"id": "number", "x": "number"}
 
 
 @pytest.mark.parametrize(

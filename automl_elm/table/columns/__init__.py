@@ -1,1 +1,25 @@
-"""The types of column, and how each reads its cells."""
+"""The column types. Each module here is one, under its own name, and defines `TYPE`."""
+
+import importlib
+import pkgutil
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from automl_elm.errors import InputError
+
+if TYPE_CHECKING:
+    from automl_elm.table.column_type import ColumnType
+
+
+def type_names() -> list[str]:
+    """Found without importing the types, which `--help` has no time for."""
+    names = [module.name for module in pkgutil.iter_modules(__path__)]
+    return [name for name in names if name not in ("percent", "convert")]
+
+
+@cache
+def type_named(name: str) -> ColumnType[Any]:
+    if name not in type_names():
+        raise InputError(f"The column type {name!r} is unknown here. Upgrade automl-elm.")
+    column_type: ColumnType[Any] = importlib.import_module(f"{__name__}.{name}").TYPE
+    return column_type

@@ -1,7 +1,7 @@
 """Rows as a source holds them, before typing."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,13 @@ class Block:
     is_sheet: bool = False
     separator: str | None = None  # of a text file
     originals: tuple[pl.Series, ...] = ()  # on request, where `columns` may be changed for typing
+    # What a frame's dtypes say beyond the cells: "category", "boolean", or "offset" from UTC.
+    declared: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def is_frame(self) -> bool:
+        """Whether another program has typed the cells: a table in memory, or Parquet."""
+        return self.unit == "row" and not self.is_sheet
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -67,15 +74,8 @@ def join_blocks(blocks: Sequence[Block]) -> Block:
     first = blocks[0]
     if len(blocks) == 1:
         return first
-    columns = {name: _join([block.columns[name] for block in blocks]) for name in first.columns}
+    columns = {name: pl.concat([b.columns[name] for b in blocks]) for name in first.columns}
     return replace(first, columns=columns, lines=np.concatenate([block.lines for block in blocks]))
-
-
-def _join(parts: list[pl.Series]) -> pl.Series:
-    """A column may come as numbers in one block and as text in the next."""
-    if len({part.dtype for part in parts}) > 1:
-        parts = [part.cast(pl.String) for part in parts]
-    return pl.concat(parts)
 
 
 def count(number: int, noun: str) -> str:

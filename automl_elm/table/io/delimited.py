@@ -7,12 +7,10 @@ from itertools import islice
 
 from automl_elm.errors import InputError, Notify
 from automl_elm.table import limits
-from automl_elm.table.columns.numbers import PLAIN_INTEGER, SHOWS_POINT
-from automl_elm.table.columns.words import fold, is_gap
 from automl_elm.table.io import arff
 from automl_elm.table.io.block import Block, count
+from automl_elm.table.io.csv_parser import ALIGNED, Parser, records_of
 from automl_elm.table.io.layout import HEAD_ROWS, Record, find_layout, named_row, usual_width
-from automl_elm.table.io.pieces import ALIGNED, Parser, records_of
 from automl_elm.table.options import TableOptions
 
 _SEPARATORS = ("\t", ";", "|", ",", " ", ALIGNED)  # in order of preference
@@ -26,7 +24,6 @@ def read_delimited(
     origin: str,
     options: TableOptions,
     expected: Collection[str],
-    verbatim: Collection[str] | None,
     notify: Notify,
 ) -> Iterator[Block]:
     """At least one block, even if there are no rows."""
@@ -44,11 +41,7 @@ def read_delimited(
     records = list(records_of(head, separator))
     quotes_names = _quotes_first_cells(head, records)
     layout = find_layout(records, origin, "line", options.header, expected, notify, quotes_names)
-    body = [cells for line, cells in records if line >= layout.first_line]
-    if options.decimal == "," or (expected and not layout.has_header):
-        verbatim = None
-    numbers = _plain_numbers(layout.names, body, verbatim)
-    parser = Parser(origin, separator, len(layout.names), layout.first_line, *numbers)
+    parser = Parser(origin, separator, len(layout.names), layout.first_line)
     text = text[sum(map(len, head[: layout.first_line - 1])) :]
     n_joined = min(1 + parser.width // 1_000, 4)  # each block has a cost for each column
     while True:
@@ -62,7 +55,7 @@ def read_delimited(
     if parser.short_rows:
         notify(
             f"{origin}: {count(parser.short_rows, 'row')} with fewer than {parser.width} cells, "
-            f"first on line {parser.first_short}. The missing cells count as gaps."
+            f"first on line {parser.first_short}. The missing cells count as missing."
         )
 
 
@@ -130,25 +123,3 @@ def _quotes_first_cells(head: list[str], records: list[Record]) -> bool:
         and (text.count('"') < 2 * len(cells) or not any(map(_DECIMAL.fullmatch, cells[1:])))
         for text, cells in rows
     )
-
-
-def _plain_numbers(
-    names: list[str], rows: list[list[str]], verbatim: Collection[str] | None
-) -> tuple[dict[int, str], list[int]]:
-    """The columns whose first cells are plain decimals, with their word for a gap; and integers."""
-    decimals: dict[int, str] = {}
-    integers: list[int] = []
-    if verbatim is None:
-        return decimals, integers
-    spelled = set(map(fold, verbatim))
-    rows = [cells for cells in rows[:40] if len(cells) == len(names)]
-    for i, cells in enumerate(zip(*rows, strict=True)):
-        others = {cell for cell in cells if cell and not _DECIMAL.fullmatch(cell)}
-        if fold(names[i]) in spelled or len(others) > 1 or not all(map(is_gap, others)):
-            continue
-        if any(cells) and all(map(PLAIN_INTEGER.fullmatch, filter(None, cells))):
-            integers.append(i)
-        elif any("." in c and SHOWS_POINT.search(c) and float(c) % 1 for c in set(cells) - others):
-            decimals[i] = "".join(others)
-    # Integers need a search of all the text for cells like 007, which a few columns do not repay.
-    return decimals, integers if 4 * len(integers) > len(names) else []

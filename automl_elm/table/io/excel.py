@@ -1,9 +1,11 @@
 """One sheet of a workbook, as a block."""
 
-import re
+import fnmatch
+import string
 import zipfile
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import IO, Any
+from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
@@ -16,8 +18,6 @@ from automl_elm.table.io.streams import DAMAGE, damaged
 from automl_elm.table.options import TableOptions
 from automl_elm.table.schema import match_names
 
-_DIMENSION = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,7})"')
-_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^<>]*+(?<!/)>')
 _LIKE_THOUSANDS = r"^(-?\d+\.\d{3})$"
 
 
@@ -27,25 +27,36 @@ def is_workbook(archive: zipfile.ZipFile) -> bool:
 
 def check_extent(archive: zipfile.ZipFile, origin: str) -> None:
     """fastexcel holds every cell up to the farthest one, and aborts if memory runs out."""
-    for name in archive.namelist():
-        if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-            continue
+    for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
         try:
             with archive.open(name) as sheet:
-                head = sheet.read(4096)
-                declared = _extent(_DIMENSION.findall(head))
-                # The declared range may be missing, and counts cells that only have a format.
-                if not 1 < declared[0] * declared[1] <= limits.MAX_SHEET_CELLS:
-                    limits.check_sheet(origin, *_extent(_FILLED_CELL.findall(head + sheet.read())))
-        except DAMAGE as error:
+                limits.check_sheet(origin, *_extent(sheet))
+        except (*DAMAGE, ElementTree.ParseError) as error:
             raise damaged(origin, error) from error
 
 
-def _extent(cells: list[tuple[bytes, bytes]]) -> tuple[int, int]:
-    """The last row and the last column among places such as (b"AB", b"12")."""
-    letters = max((column.rjust(3, b"@") for column, _ in cells), default=b"@@@")
-    column = sum((letter - ord("@")) * 26**place for place, letter in enumerate(letters[::-1]))
-    return max((int(row) for _, row in cells), default=0), column
+def _extent(sheet: IO[bytes]) -> tuple[int, int]:
+    """The last row and column. A sheet may declare them, but counts cells with only a format."""
+    n_rows = n_columns = 0
+    for _, element in ElementTree.iterparse(sheet):
+        tag = element.tag.rpartition("}")[2]
+        if tag == "dimension":
+            row, column = _position(element.get("ref", "").rpartition(":")[2])
+            if 1 < row * column <= limits.MAX_SHEET_CELLS:
+                return row, column
+        elif tag == "c" and len(element):
+            row, column = _position(element.get("r", ""))
+            n_rows, n_columns = max(n_rows, row), max(n_columns, column)
+        elif tag == "row":
+            element.clear()
+    return n_rows, n_columns
+
+
+def _position(cell: str) -> tuple[int, int]:
+    """The row and the column of a cell such as AB12."""
+    letters = cell.rstrip(string.digits)[:9]
+    column = sum((ord(letter) - ord("@")) * 26**at for at, letter in enumerate(reversed(letters)))
+    return int(cell[len(cell.rstrip(string.digits)) :][:18] or 0), column
 
 
 def read_sheet(

@@ -1,4 +1,4 @@
-"""Where the header and the data are, judged from a table's first rows."""
+"""Where the header and the data are, by a table's first rows."""
 
 import re
 from collections import Counter
@@ -8,13 +8,13 @@ from itertools import pairwise
 
 from automl_elm.errors import InputError, Notify
 from automl_elm.table import limits
-from automl_elm.table.columns.dates import layout_of
-from automl_elm.table.columns.numbers import parse_number
-from automl_elm.table.columns.words import fold, is_gap
+from automl_elm.table.columns.date.spellings import layout_of
+from automl_elm.table.columns.number.spellings import is_number, parse_number
 from automl_elm.table.schema import distinct_names
+from automl_elm.table.words import fold, is_missing
 
 HEAD_ROWS = 200
-_JUDGED_COLUMNS = 60
+_SAMPLED_COLUMNS = 60
 _QUANTITY = re.compile(r"\s*([<>~]|[-+]?\d(?!/))")  # `3 kg` and `<5`, but not `1/s`
 Record = tuple[int, list[str]]  # the line on which it starts, and its cells
 
@@ -128,25 +128,21 @@ def _first_full_row(rows: Sequence[list[str]], width: int) -> int:
 
 
 def _may_be_scored(row: list[str], body: Sequence[list[str]], width: int) -> bool:
-    """Without a header, a row with many gaps looks like a title. To lose it is the greater harm."""
+    """Without a header, a nearly blank row looks like a title. To lose it is the greater harm."""
     fits = all(_is_value(cell) or _QUANTITY.match(cell) for cell in _over_values(row, body))
     is_row = len(row) == width or parse_number(row[0]) is not None
     return is_row and fits and not row[0].startswith("#")
 
 
 def _is_value(cell: str) -> bool:
-    return (
-        cell.replace(".", "", 1).isdecimal()
-        or parse_number(cell) is not None
-        or layout_of(cell) is not None
-    )
+    return is_number(cell) or layout_of(cell) is not None
 
 
 def _over_values(row: list[str], body: Sequence[list[str]]) -> list[str]:
     """The row's cells that stand above columns of numbers or dates."""
     above = []
-    for i in [*range(len(row))[:_JUDGED_COLUMNS], *range(len(row))[_JUDGED_COLUMNS:][-1:]]:
-        cells = [cells[i] for cells in body[:30] if i < len(cells) and not is_gap(cells[i])]
+    for i in [*range(len(row))[:_SAMPLED_COLUMNS], *range(len(row))[_SAMPLED_COLUMNS:][-1:]]:
+        cells = [cells[i] for cells in body[:30] if i < len(cells) and not is_missing(cells[i])]
         if cells and sum(map(_is_value, cells)) >= 0.8 * len(cells):
             above.append(row[i])
     return above
@@ -155,15 +151,15 @@ def _over_values(row: list[str], body: Sequence[list[str]]) -> list[str]:
 def _is_header(
     row: list[str], body: Sequence[list[str]], expected: Collection[str], sure: bool = False
 ) -> bool:
-    above = [cell for cell in _over_values(row, body) if not is_gap(cell)]
+    above = [cell for cell in _over_values(row, body) if not is_missing(cell)]
     words = sum(not _is_value(cell) for cell in above)
     if sure:
         return words == len(above) > 1 and len(set(above)) == len(above) and not _is_units(above)
     if not body:
-        return not (expected and any(_is_value(cell) and not is_gap(cell) for cell in row))
+        return not (expected and any(_is_value(cell) and not is_missing(cell) for cell in row))
     recurring = _recurring(row, body)
     if not above:
-        return 2 * recurring < len(row[:_JUDGED_COLUMNS])
+        return 2 * recurring < len(row[:_SAMPLED_COLUMNS])
     return words > recurring or 2 * words > len(above) or (_counts_up(row) and not recurring)
 
 
@@ -171,7 +167,7 @@ def _recurring(row: list[str], body: Sequence[list[str]]) -> int:
     """How many of the row's words stand in their column again."""
     return sum(
         any(cells[i : i + 1] == [cell] for cells in body)
-        for i, cell in enumerate(row[:_JUDGED_COLUMNS])
+        for i, cell in enumerate(row[:_SAMPLED_COLUMNS])
         if not _is_value(cell)
     )
 
@@ -202,7 +198,7 @@ def _is_units_row(row: list[str], body: Sequence[list[str]]) -> bool:
     if all(cell.strip() == "" or ("--" in cell and not cell.strip(" -:=+")) for cell in row):
         return any("---" in cell for cell in row)  # a rule under the header
     above = _over_values(row, body)
-    words = [cell for cell in above if not is_gap(cell)]
+    words = [cell for cell in above if not is_missing(cell)]
     is_odd = len(words) > 1 or (len(words) == 1 and 2 * _filled(row) <= len(row))
     if len(body) < 3 or not is_odd or any(map(_is_value, words)):
         return False

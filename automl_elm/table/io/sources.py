@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,7 +19,6 @@ from automl_elm.table.options import TableOptions
 
 _PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _BLOCK_CELLS = 1_000_000
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
 def is_path(source: Any) -> bool:
@@ -37,48 +37,39 @@ def read_blocks(
     options: TableOptions,
     notify: Notify,
     expected: Collection[str] = (),
-    verbatim: Collection[str] | None = None,
     with_originals: bool = False,
 ) -> Iterator[Block]:
-    """At least one block.
-
-    `expected` holds names that help to find the header. The columns in `verbatim`, or all if it
-    is None, stay as a text file spells them; others may come as numbers.
-    """
+    """At least one block. `expected` holds names that help to find the header."""
     if not is_path(source):
         yield block_of(source, "The table", 1, with_originals)
         return
     path = os.fspath(source)
     origin = "Standard input" if path == "-" else path
-    with streams.open_bytes(path, origin) as stream:
-        magic = stream.peek(4)[:4]
-        packed: IO[bytes] = stream
-        if magic == b"PAR1":
-            yield from _read_parquet(streams.rewindable(stream), origin, with_originals)
-            return
-        if magic in (b"PK\x03\x04", _OLD_EXCEL):
-            packed = streams.rewindable(stream)
-            archive = None if magic == _OLD_EXCEL else streams.open_archive(packed, origin)
-            if archive is None or is_workbook(archive):
-                if archive:
-                    check_extent(archive, origin)
-                packed.seek(0)
-                yield read_sheet(packed.read(), origin, options, expected, notify, with_originals)
-                return
-            unpacked = streams.only_member(archive, origin)
+    with streams.open_bytes(path, origin) as opened:
+        form = streams.format_of(opened)
+        stream = streams.rewindable(opened) if form in ("parquet", "xls", "zip") else opened
+        archive = streams.open_archive(stream, origin) if form == "zip" else None
+        if form == "parquet":
+            yield from _read_parquet(stream, origin, with_originals)
+        elif form == "xls" or (archive and is_workbook(archive)):
+            if archive:
+                check_extent(archive, origin)
+            stream.seek(0)
+            yield read_sheet(stream.read(), origin, options, expected, notify, with_originals)
         else:
-            unpacked = streams.unpack(stream)
-        pieces = streams.text_pieces(unpacked, packed, origin, options.encoding)
-        yield from read_delimited(pieces, origin, options, expected, verbatim, notify)
+            text = streams.only_member(archive, origin) if archive else stream
+            text = streams.UNPACKERS[form](text) if form in streams.UNPACKERS else text
+            pieces = streams.text_pieces(text, stream, origin, options.encoding)
+            yield from read_delimited(pieces, origin, options, expected, notify)
 
 
 def gather(source: Iterable[Block]) -> Block:
     """All the blocks as one, unless they would not fit in memory."""
-    blocks, room = [], psutil.virtual_memory().total // 2
+    blocks, spare = [], psutil.virtual_memory().total // 2
     for block in source:
         blocks.append(block)
-        room -= 24 * len(block) * len(block.columns)  # as text, then typed
-        if room < 0 and len(blocks) > 1:
+        spare -= 24 * len(block) * len(block.columns)  # as text, then typed
+        if spare < 0 and len(blocks) > 1:
             raise InputError(
                 f"{block.place(-1)}: the rows so far fill half of this machine's memory. "
                 "Pass a sample of the rows, or use a larger machine."
@@ -97,8 +88,12 @@ def _read_parquet(stream: IO[bytes], origin: str, with_originals: bool) -> Itera
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         unpacked = sum(group.total_byte_size for group in groups)
         limits.check_expansion(origin, stream.seek(0, os.SEEK_END), unpacked)
+        # Parquet has no categories of numbers, but pandas notes which columns were categories.
+        noted = (file.schema_arrow.pandas_metadata or {}).get("columns", ())
+        declared = {str(c["name"]): "category" for c in noted if c["pandas_type"] == "categorical"}
         for batch in file.iter_batches(max(1_000, _BLOCK_CELLS // max(width, 10))):
-            yield block_of(batch, origin, first, with_originals)
+            block = block_of(batch, origin, first, with_originals)
+            yield replace(block, declared={**declared, **block.declared})
             first += len(batch)
         if first == 1:
             yield block_of(file.schema_arrow.empty_table(), origin, first, with_originals)

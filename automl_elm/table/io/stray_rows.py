@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from automl_elm.errors import Notify
-from automl_elm.table.columns.convert import is_usable, to_numbers
-from automl_elm.table.columns.numbers import parse_number
-from automl_elm.table.columns.words import as_text
+from automl_elm.table.columns.number.spellings import parse_number, to_numbers
 from automl_elm.table.io.block import Block, count
+from automl_elm.table.series import is_usable
+from automl_elm.table.words import as_text
 
 _SUMMARY = re.compile(
     r"((grand|sub)[- ]?)?(totals?|totale|sum|summe|gesamt|average|avg|mean|median)\b.{0,20}", re.I

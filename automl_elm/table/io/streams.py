@@ -9,6 +9,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
+from compression import zstd
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -20,8 +21,31 @@ from automl_elm.table import limits
 
 PIECE = 8_000_000
 # A RuntimeError is a password, or an unknown compression.
-DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-_ZSTD = b"\x28\xb5\x2f\xfd"
+DAMAGE = (
+    OSError,
+    EOFError,
+    RuntimeError,
+    zlib.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+    zipfile.BadZipFile,
+)
+# The content decides the format, as a name may be wrong and standard input has none.
+_SIGNATURES = {
+    b"PAR1": "parquet",
+    b"\xd0\xcf\x11\xe0": "xls",
+    b"PK\x03\x04": "zip",
+    b"\x1f\x8b": "gzip",
+    **{b"BZh%d1AY&SY" % level: "bzip2" for level in range(1, 10)},
+    b"\xfd7zXZ": "xz",
+    b"\x28\xb5\x2f\xfd": "zstd",
+}
+UNPACKERS: dict[str, Any] = {
+    "gzip": gzip.open,
+    "bzip2": bz2.open,
+    "xz": lzma.open,
+    "zstd": zstd.open,
+}
 
 
 @contextmanager
@@ -87,19 +111,9 @@ def only_member(archive: zipfile.ZipFile, origin: str) -> IO[bytes]:
         raise damaged(origin, error) from error
 
 
-def unpack(stream: io.BufferedReader) -> Any:
-    magic = stream.peek(10)
-    if magic.startswith(b"\x1f\x8b"):
-        return gzip.open(stream)
-    if magic.startswith(b"BZh") and magic[4:10] == b"1AY&SY":
-        return bz2.open(stream)
-    if magic.startswith(b"\xfd7zXZ"):
-        return lzma.open(stream)
-    if magic.startswith(_ZSTD):
-        import pyarrow
-
-        return pyarrow.CompressedInputStream(stream, "zstd")
-    return stream
+def format_of(stream: io.BufferedReader) -> str:
+    head = stream.peek()
+    return next((name for start, name in _SIGNATURES.items() if head.startswith(start)), "text")
 
 
 def text_pieces(

@@ -10,7 +10,7 @@ import polars as pl
 
 from automl_elm.errors import InputError, Notify
 from automl_elm.files import atomic_write
-from automl_elm.table.columns.convert import is_usable
+from automl_elm.table.series import is_usable
 
 # A spreadsheet runs text that starts like a formula, unless it is a number or only signs.
 _FORMULA = r"^\s*[=+\-@]"

@@ -1,13 +1,17 @@
-"""The rules for one cell of a date column. `encode.dates` builds its graph from these tables."""
+"""How dates are spelled. `encode.dates` builds its graph from these tables."""
 
 import datetime
 import math
 import re
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from automl_elm.table.columns.words import is_gap
+from automl_elm.table.series import HEAD, Parsed, as_strings, factorize, parse_cells
+from automl_elm.table.words import is_missing
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _MONTH_NAMES = (
     *("january", "february", "march", "april", "may", "june", "july", "august"),
@@ -62,6 +66,8 @@ def pattern_of(layout: str) -> str:
 
 _PATTERNS = {layout: re.compile(pattern_of(layout), re.ASCII) for layout in LAYOUTS}
 _FIELD = re.compile(rf"\d+|{_MONTH[:-1]})\b")
+_PLAIN_NUMBER = re.compile(r"-?(?:\d*\.\d+|\d{1,7})")
+_PLAIN = r"^[1-9]\d{3}-\d\d-\d\d([T ]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?Z?)?$"
 _EPOCH = datetime.date(1970, 1, 1).toordinal()
 
 
@@ -71,6 +77,8 @@ def layout_of(text: str) -> str | None:
 
 def _match(text: str) -> tuple[str, re.Match[str]] | tuple[None, None]:
     text = " ".join(text.split())
+    if _PLAIN_NUMBER.fullmatch(text):  # the commonest cell, which need not try every layout
+        return None, None
     for layout, pattern in _PATTERNS.items():
         if found := pattern.fullmatch(text):
             return layout, found
@@ -78,8 +86,8 @@ def _match(text: str) -> tuple[str, re.Match[str]] | tuple[None, None]:
 
 
 def parse_date(text: str, order: str | None = None) -> float | None:
-    """Seconds since 1970 in UTC, NaN for a gap, or None. A time without a zone counts as UTC."""
-    if is_gap(text):
+    """Seconds since 1970 in UTC, NaN if missing, or None. A time without a zone counts as UTC."""
+    if is_missing(text):
         return math.nan
     layout, found = _match(text)
     if layout is None or found is None:
@@ -107,11 +115,37 @@ def parse_date(text: str, order: str | None = None) -> float | None:
     return float((day.toordinal() - _EPOCH) * DAY + minutes * 60 + int(second or 0))
 
 
-def as_iso(seconds: np.ndarray) -> np.ndarray:
+def to_dates(cells: pl.Series, order: str | None) -> Parsed:
+    """A whole column, as `parse_date` reads each cell."""
+    if cells.dtype.is_temporal():
+        return Parsed((cells.dt.epoch("ms") // 1000).cast(float).to_numpy())
+    cells = as_strings(cells)
+    if len(cells) > HEAD and 4 * cells.head(HEAD).n_unique() < HEAD:
+        cells = cells.fill_null("")
+        codes, once = factorize(cells)[0], _parse_each(cells.unique(maintain_order=True), order)
+        return Parsed(once.values[codes], np.flatnonzero(np.isin(codes, once.strays)), once.unusual)
+    return _parse_each(cells, order)
+
+
+def _parse_each(cells: pl.Series, order: str | None) -> Parsed:
+    seconds = cells.str.slice(0, 10).str.to_date("%Y-%m-%d", strict=False).cast(int) * DAY
+    if (cells.str.len_bytes() > 10).any():
+        for start, unit in ((11, 3600), (14, 60), (17, 1)):
+            seconds += cells.str.slice(start, 2).cast(int, strict=False).fill_null(0) * unit
+    plain = seconds.cast(float).set(~cells.str.contains(_PLAIN).fill_null(True), None)
+    return parse_cells(cells, lambda text: parse_date(text, order), plain)
+
+
+def layouts_in(cells: pl.Series) -> set[str]:
+    shapes = cells.str.replace_all(r"\d", "1")
+    examples = cells.filter(shapes.is_first_distinct()).drop_nulls()
+    return {layout for text in examples if (layout := layout_of(text))}
+
+
+def as_iso(seconds: np.ndarray, with_zone: bool = False) -> np.ndarray:
     """What the graph is fed for these dates."""
-    gaps = np.isnan(seconds)
-    stamps = np.where(gaps, 0, seconds).clip(FIRST, LAST).astype(np.int64).astype("datetime64[s]")
+    missing = np.isnan(seconds)
+    stamps = np.where(missing, 0, seconds).clip(FIRST, LAST).astype(np.int64).astype("M8[s]")
     distinct, positions = np.unique(stamps, return_inverse=True)  # most columns repeat their days
-    texts = np.datetime_as_string(distinct).astype(object)[positions]
-    texts[gaps] = ""
-    return texts
+    texts = np.datetime_as_string(distinct, timezone="UTC" if with_zone else "naive")
+    return np.where(missing, "", texts.astype(object)[positions])

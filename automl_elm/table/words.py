@@ -1,12 +1,11 @@
-"""The rules for one cell of words: gaps, booleans, and which spellings are the same category."""
+"""The rules for one cell of words: missing values, booleans, and spellings of the same word."""
 
 import re
 import string
 import unicodedata
-from collections.abc import Iterable
 from typing import Any
 
-GAP_WORDS = frozenset(
+MISSING_WORDS = frozenset(
     {"", "na", "n/a", "n.a.", "n.a", "nan", "nat", "null", "(null)", "none", "nil", "<na>", "\\n"}
     | {"?", "??", "-", "--", "---", "–", "—", ".", "..", "...", "*", "missing", "unknown"}
     | {"(blank)", "#n/a", "#na", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
@@ -15,11 +14,13 @@ BOOLEANS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), "true"),
     **dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), "false"),
 }
-TRUTHS = {"true": 1.0, "false": 0.0}  # a later table may spell training's 1 and 0 so
 # What ONNX Runtime makes of None, NaN and pandas' NA in a string input.
-STRINGIFIED_GAPS = ("None", "nan", "<NA>", "NaT")
+STRINGIFIED_NULLS = ("None", "nan", "<NA>", "NaT")
+# What `pandas.read_csv` takes for a missing value, even among categories.
+PANDAS_NULLS = ("NA", "N/A", "n/a", "#N/A", "#NA", "NULL", "null", "NaN", "nan", "None", "<NA>")
 _PUNCTUATION = string.punctuation + string.whitespace + "“”‘’«»…¿¡"
-_WHOLE = re.compile(r"(-?)0*(\d{1,18})(?:\.0+)?", re.ASCII)
+_WHOLE = re.compile(r"(?:\+|(-))?0*(\d{1,18})(?:\.0+)?", re.ASCII)
+_DECIMAL = re.compile(r"[-+]?(?:\d{1,18}\.?\d{0,18}|\.\d{1,18})(?:[eE][-+]?\d{1,2})?", re.ASCII)
 
 
 def fold(text: str, keeps_case: bool = False) -> str:
@@ -28,32 +29,13 @@ def fold(text: str, keeps_case: bool = False) -> str:
     return text if keeps_case else text.lower()
 
 
-def is_gap(text: str) -> bool:
+def is_missing(text: str) -> bool:
     """Whether the cell is missing in a column of numbers or dates."""
-    return text.strip().lower() in GAP_WORDS
-
-
-def level_of(text: str, kind: str, keeps_case: bool) -> str:
-    """What the graph is fed for this cell. Free text is split into words by the graph itself."""
-    if kind == "text":
-        return text
-    level = fold(text, keeps_case)
-    return BOOLEANS.get(level, level) if kind == "boolean" else level
+    return text.strip().lower() in MISSING_WORDS
 
 
 def token_of(word: str) -> str:
     return fold(word.strip(_PUNCTUATION))
-
-
-def case_matters(spellings: Iterable[str]) -> bool:
-    """Short codes that differ only in case (`Aa`, `AA`) are meant to; longer words are not."""
-    first: dict[str, str] = {}
-    clashes = {
-        text.lower()
-        for text in (fold(spelling, keeps_case=True) for spelling in spellings)
-        if first.setdefault(text.lower(), text) != text
-    }
-    return all(len(text) <= 2 for text in clashes) and not clashes <= BOOLEANS.keys()
 
 
 def letter_cases(text: str) -> list[str]:
@@ -61,9 +43,11 @@ def letter_cases(text: str) -> list[str]:
 
 
 def number_aliases(level: str) -> list[str]:
-    """What `007` turns into when a spreadsheet or a data frame takes it for a number."""
-    whole = _WHOLE.fullmatch(level)
-    return [f"{whole[1]}{whole[2]}", f"{whole[1]}{whole[2]}.0"] if whole else []
+    """What `007` or `1.50` becomes when a spreadsheet or a data frame takes it for a number."""
+    if whole := _WHOLE.fullmatch(level):
+        bare = (whole[1] or "") + whole[2]
+        return [bare, f"{bare}.0"]
+    return [as_text(float(level))] if _DECIMAL.fullmatch(level) else []
 
 
 def as_text(value: Any) -> str:
