@@ -128,7 +128,7 @@ def _explained(error: ValidationError, place: str) -> InputError:
     first = error.errors()[0]
     inside = ".".join(map(str, first["loc"]))
     where = f"{place} {inside}".strip()
-    return InputError(f"Search space {where}: {first['msg']}. See docs/search-spaces.md.")
+    return InputError(f"Search space {where}: {first['msg']}. See docs/reference/search-spaces.md.")
 
 
 def _known(word: Any, words: Iterable[str], place: str) -> str:

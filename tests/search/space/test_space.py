@@ -33,7 +33,7 @@ def model(params):
     [
         ("", "has no models"),
         ("models: [", "cannot be read as YAML"),
-        ("- elm", "docs/search-spaces.md"),
+        ("- elm", "docs/reference/search-spaces.md"),
         ("model: {}", "model: Extra inputs"),
         ("include: [space.yaml]", "includes itself"),
         ("include: [defualt]", "'default'"),
