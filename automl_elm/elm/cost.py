@@ -45,7 +45,7 @@ def layer_cost(layer: LayerParams, shape: Shape) -> Cost:
     """Drawing the layer and computing its outputs once, a block at a time."""
     n_rows, n_weights = shape.n + shape.held_out, layer.L * shape.d
     seconds = n_rows * layer.L * (2 * shape.d * FLOP + 3 * PASS) + 40 * n_weights * PASS
-    memory = 16 * BLOCK_ROWS * layer_width(layer, shape) + 24 * n_weights
+    memory = 16.0 * BLOCK_ROWS * layer_width(layer, shape) + 24 * n_weights
     if layer.map == "nystrom":
         seconds += (n_rows + 2 * layer.L) * layer.L**2 * FLOP
     if layer.has_centres and layer.centres == "synthetic":

@@ -88,7 +88,7 @@ class RampProposer:
         ends = (np.clip([middle - reach, middle + reach], 0, 1) * (n_sorted - 1)).astype(np.intp)
         low, high = self.ascending[inputs, ends]
         for tied in np.flatnonzero(high - low < 1e-3):  # reach to the neighbouring value
-            low[tied], high[tied] = self._step_beside(inputs[tied], low[tied])
+            low[tied], high[tied] = self._step_beside(int(inputs[tied]), low[tied])
         slopes = 1 / np.maximum(high - low, 1e-3)
         return RampNodes(inputs[:, None], slopes[:, None], (-low * slopes)[:, None])
 

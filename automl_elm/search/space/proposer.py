@@ -185,7 +185,7 @@ def _distribution(name: str, choices: list[Any] | Range) -> BaseDistribution:
 
 
 def _neighbours(name: str, entry: Entry, params: Params, multiples: list[float]) -> list[Any]:
-    values = np.multiply(multiples, params.get(name, DEFAULTS[name]))
+    values = np.array(multiples) * float(params.get(name, DEFAULTS[name]))
     if isinstance(span := entry.params.get(name), Range):
         values = values.clip(span.low, span.high)
     return np.unique(values.round().clip(1).astype(int) if is_whole(name) else values).tolist()

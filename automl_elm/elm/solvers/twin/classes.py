@@ -36,7 +36,7 @@ def planes_for_each_cost(
     job: Job[TwinParams], layer: Layer, sides: Sequence[Side] = ()
 ) -> Iterator[np.ndarray]:
     """(L, classes) weights for each of the job's values of C."""
-    sides, graph = sides or class_sides(job, layer), 0.0
+    sides, graph = sides or class_sides(job, layer), np.zeros(())
     if job.params.smoothness:
         graph = job.params.smoothness * roughness(job.rows.x, layer(job.rows.x), job.check)
     for cost in job.values("C"):
