@@ -2,7 +2,7 @@ format_version: 1
 models:
   kernel:
     family: kernel
-    without_stored_rows: {centres: synthetic, L: 2000}
+    without_stored_rows: {centres: synthetic, L: 1500}
     params:
       solver: kernel
       activation: [laplace, gaussian]
@@ -26,7 +26,7 @@ models:
       C: [0.04, 0.2, 1, 5, 25]
   learned-kernel:
     family: kernel
-    without_stored_rows: {centres: synthetic, L: 2000}
+    without_stored_rows: {centres: synthetic, L: 1500}
     params:
       solver: kernel
       metric: [diagonal, full]

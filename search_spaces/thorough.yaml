@@ -4,7 +4,7 @@ include: [default]
 models:
   large-kernel:
     family: kernel
-    without_stored_rows: {centres: synthetic, L: 5000}
+    without_stored_rows: {centres: synthetic, L: 3500}
     params:
       solver: kernel
       metric: [diagonal, full]
