@@ -19,7 +19,9 @@ class Limit:
 
 
 Count = Annotated[int, Limit(lambda v: isinstance(v, Integral) and v > 0, "a whole number above 0")]
-Whole = Annotated[int, Limit(lambda v: isinstance(v, Integral) and v >= 0, "0 or more, and whole")]
+NonNegativeInt = Annotated[
+    int, Limit(lambda v: isinstance(v, Integral) and v >= 0, "a whole number, 0 or more")
+]
 Positive = Annotated[float, Limit(lambda v: 0 < v < math.inf, "a finite number above 0")]
 NonNegative = Annotated[float, Limit(lambda v: 0 <= v < math.inf, "a finite number, 0 or more")]
 Share = Annotated[float, Limit(lambda v: 0 < v < 1, "a number between 0 and 1")]

@@ -13,7 +13,7 @@ from automl_elm.elm.features.screening import ScreeningParams
 from automl_elm.elm.features.target_encoding import TargetEncodingParams
 from automl_elm.elm.job import FeatureStep
 from automl_elm.elm.layers.maps import LayerParams
-from automl_elm.elm.parameters import Positive, Whole, parameters_of
+from automl_elm.elm.parameters import NonNegativeInt, Positive, parameters_of
 from automl_elm.elm.solvers.table import SOLVERS
 
 FEATURE_STEPS = (TargetEncodingParams, ScreeningParams, PiecewiseLinearParams, MetricParams)
@@ -27,7 +27,7 @@ class Recipe[Params = Any]:
     solver_params: Params  # of the type that the solver's row names
     solver: Annotated[str, SOLVERS] = "ridge"
     C: Positive = 1.0  # the penalty is 1/C
-    seed: Whole = 0
+    seed: NonNegativeInt = 0
 
     @staticmethod
     def of(params: Mapping[str, Any]) -> Recipe:

@@ -14,7 +14,7 @@ from automl_elm.elm.job import Job, Rows
 from automl_elm.elm.layers.kernels import POWERS, rounding_floor, squared_distances
 from automl_elm.elm.layers.maps import kernel_unit, total_spread
 from automl_elm.elm.linalg.cholesky import cholesky, invert_triangle
-from automl_elm.elm.parameters import Count, Whole
+from automl_elm.elm.parameters import Count, NonNegativeInt
 from automl_elm.onnx import Value
 
 _LEAST_NOISE = 3e-4  # float32 cannot factor a kernel with less
@@ -93,7 +93,7 @@ class _Adam:
 @dataclass(frozen=True)
 class MetricParams:
     metric: Annotated[str, ("none", "diagonal", "full")] = "none"
-    metric_steps: Whole = 40  # on 2,000 rows; see `schedule`
+    metric_steps: NonNegativeInt = 40  # on 2,000 rows; see `schedule`
     metric_rows: Count = 256  # rows in each step
 
     @property

@@ -11,7 +11,7 @@ import numpy as np
 from automl_elm.elm.cost import PASS, Cost, Shape
 from automl_elm.elm.job import Job
 from automl_elm.elm.layers.ramps import RampNodes, knot_candidates
-from automl_elm.elm.parameters import Whole
+from automl_elm.elm.parameters import NonNegativeInt
 from automl_elm.onnx import Value, concat
 
 _MOST_RAMPS = 400
@@ -50,7 +50,7 @@ class PiecewiseLinear:
 
 @dataclass(frozen=True)
 class PiecewiseLinearParams:
-    steps: Whole = 0  # ramps for each input
+    steps: NonNegativeInt = 0  # ramps for each input
 
     @property
     def is_used(self) -> bool:

@@ -1,4 +1,4 @@
-"""Keeps the inputs that follow the targets most closely, each judged alone.
+"""Keeps the inputs that follow the targets most closely, each taken alone.
 
 Where inputs outnumber rows, the few that matter are otherwise lost among the rest.
 """
@@ -9,7 +9,7 @@ import numpy as np
 
 from automl_elm.elm.cost import PASS, Cost, Shape
 from automl_elm.elm.job import Job, Rows
-from automl_elm.elm.parameters import Whole
+from automl_elm.elm.parameters import NonNegativeInt
 from automl_elm.onnx import Value
 
 
@@ -26,7 +26,7 @@ class Columns:
 
 @dataclass(frozen=True)
 class ScreeningParams:
-    max_inputs: Whole = 0  # 0 keeps all
+    max_inputs: NonNegativeInt = 0  # 0 keeps all
 
     @property
     def is_used(self) -> bool:

@@ -83,7 +83,7 @@ def gram_of(h: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> G
     return accumulate(lambda block: block, Rows(h, targets, weights))
 
 
-def trusted_columns(
+def precise_columns(
     features: Callable[[np.ndarray], np.ndarray], parts: Sequence[Rows], ridge: float
 ) -> tuple[list[np.ndarray], list[Gram]]:
     """Each part's columns and Gram, in float64 if the ridge is too small for float32."""

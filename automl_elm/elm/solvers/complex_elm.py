@@ -13,7 +13,7 @@ from automl_elm.elm.job import Job, Step
 from automl_elm.elm.layers.maps import Layer, LayerParams, total_spread
 from automl_elm.elm.linalg.gram import Gram
 from automl_elm.elm.network import Network
-from automl_elm.elm.solvers.ridge import ridge_cost, solve_ridge, trusted_grams
+from automl_elm.elm.solvers.ridge import precise_grams, ridge_cost, solve_ridge
 from automl_elm.onnx import Value, concat
 
 _IMAGINARY = 0.35  # the spread of a node's imaginary input; tanh has a pole at iπ/2
@@ -79,7 +79,7 @@ def _draw_nodes(job: Job[ComplexParams]) -> ComplexNodes:
 def complex_path(job: Job) -> Iterator[Step]:
     """The weights (Re β, −Im β) give Re(hβ) on [Re h, Im h], and Im(hβ) on [Im h, −Re h]."""
     layer = Layer(_draw_nodes(job))
-    (real,) = trusted_grams(layer, [job.rows], job)
+    (real,) = precise_grams(layer, [job.rows], job)
     # The constant's imaginary weight comes last. It enters only the imaginary part.
     nodes = 1 + np.arange(job.recipe.layer.L)
     source = np.r_[0, nodes + job.recipe.layer.L, nodes, 0]

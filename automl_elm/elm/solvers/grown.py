@@ -18,7 +18,7 @@ from automl_elm.elm.linalg.forward_selection import select_forward
 from automl_elm.elm.linalg.gram import accumulate
 from automl_elm.elm.network import Network
 from automl_elm.elm.solvers.logistic import LogLoss, newton_step
-from automl_elm.elm.solvers.proposals import SCREENING_ROWS, GrownParams, RampProposer
+from automl_elm.elm.solvers.ramp_candidates import SCREENING_ROWS, GrownParams, RampProposer
 
 _CONSTANT = 10.0  # the constant column is this large, so that the penalty hardly holds it back
 

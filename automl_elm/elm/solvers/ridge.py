@@ -30,20 +30,13 @@ def solve_ridge(gram: Gram, ridge: float) -> np.ndarray:
     return solve_ridge_prefixes(gram, ridge, [len(gram.hh)])[:, 0]
 
 
-def trusted_grams(layer: Layer, parts: Sequence[Rows], job: Job) -> list[Gram]:
+def precise_grams(layer: Layer, parts: Sequence[Rows], job: Job) -> list[Gram]:
     """Each part's Gram, multiplied in float32 unless the largest C would magnify its rounding."""
     grams = [accumulate(layer, part, job.check) for part in parts]
     is_double = job.rows.x.dtype == np.float64
     if is_double or sum(grams[1:], grams[0]).outweighs_float32_rounding(1 / job.values("C")[-1]):
         return grams
     return [accumulate(layer, part, job.check, np.float64) for part in parts]
-
-
-def with_rows_added(gram: Gram, layer: Layer, rows: Rows, ridge: float) -> Gram:
-    total = gram + accumulate(layer, rows)
-    if rows.x.dtype == np.float64 or total.outweighs_float32_rounding(ridge):
-        return total
-    return gram + accumulate(layer, rows, dtype=np.float64)
 
 
 @dataclass(frozen=True)
@@ -53,7 +46,10 @@ class RidgeSums:
     C: float
 
     def plus(self, rows: Rows) -> RidgeSums:
-        return replace(self, gram=with_rows_added(self.gram, self.layer, rows, 1 / self.C))
+        total = self.gram + accumulate(self.layer, rows)
+        if rows.x.dtype != np.float64 and not total.outweighs_float32_rounding(1 / self.C):
+            total = self.gram + accumulate(self.layer, rows, dtype=np.float64)
+        return replace(self, gram=total)
 
     def model(self) -> Network:
         return Network.of(self.layer, solve_ridge(self.gram, 1 / self.C))
@@ -63,13 +59,13 @@ def ridge_sums(job: Job, layer: Layer, gram: Gram, cost: float) -> RidgeSums:
     """From the Gram of this layer, or of a larger one."""
     if layer.basis is not None:  # later rows lie outside the span of these
         layer = layer.on_all_inputs()
-        (gram,) = trusted_grams(layer, [job.rows], job)
+        (gram,) = precise_grams(layer, [job.rows], job)
     return RidgeSums(layer, gram.take(np.arange(layer.width)), cost)
 
 
 def ridge_path(job: Job) -> Iterator[Step]:
     layer = job.layer(L=job.values("L")[-1])
-    (gram,) = trusted_grams(layer, [job.rows], job)
+    (gram,) = precise_grams(layer, [job.rows], job)
     for step in _sweep(job, layer, gram, job.held_out):
         kept = layer.prefix(int(step.point["L"]))
         yield replace(step, sums=partial(ridge_sums, job, kept, gram, step.point["C"]))
@@ -80,7 +76,7 @@ def ridge_fold_paths(job: Job, folds: Sequence[np.ndarray]) -> Iterator[Iterator
     layer = job.layer(L=job.values("L")[-1])
     always_trained = np.setdiff1d(np.arange(len(job.rows)), np.concatenate(folds))
     parts = [job.rows.take(index) for index in (*folds, always_trained)]
-    grams = trusted_grams(layer, parts, job)
+    grams = precise_grams(layer, parts, job)
     total = sum(grams[1:], grams[0])
     for part, gram in zip(parts[:-1], grams, strict=False):
         yield _sweep(job, layer, total - gram, part.x)

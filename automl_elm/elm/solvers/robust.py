@@ -13,7 +13,7 @@ import numpy as np
 from automl_elm.elm.cost import FLOP, PASS, Cost, Shape, layer_cost, layer_width
 from automl_elm.elm.job import Job, Rows, Step
 from automl_elm.elm.layers.maps import LayerParams
-from automl_elm.elm.linalg.gram import Gram, gram_of, trusted_columns
+from automl_elm.elm.linalg.gram import Gram, gram_of, precise_columns
 from automl_elm.elm.network import Network
 from automl_elm.elm.parameters import IterationParams
 from automl_elm.elm.solvers.ridge import solve_ridge
@@ -36,7 +36,7 @@ class RobustParams(IterationParams):
 
 def robust_path(job: Job[RobustParams]) -> Iterator[Step]:
     layer, costs = job.layer(), job.values("C")
-    (h,), (gram,) = trusted_columns(layer, [job.rows], 1 / costs[-1])
+    (h,), (gram,) = precise_columns(layer, [job.rows], 1 / costs[-1])
     for cost in costs:
         yield Step.of({"C": cost}, Network.of(layer, _reweigh(job, h, gram, 1 / cost)), job)
 

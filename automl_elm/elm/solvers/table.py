@@ -14,7 +14,6 @@ from automl_elm.elm.solvers.complex_elm import ComplexParams, complex_cost, comp
 from automl_elm.elm.solvers.grown import grown_cost, grown_path
 from automl_elm.elm.solvers.kernel_ridge import kernel_cost, kernel_fold_paths, kernel_path
 from automl_elm.elm.solvers.logistic import logistic_cost, logistic_path
-from automl_elm.elm.solvers.proposals import GrownParams
 from automl_elm.elm.solvers.pruning.incremental import (
     IncrementalParams,
     incremental_cost,
@@ -22,6 +21,7 @@ from automl_elm.elm.solvers.pruning.incremental import (
 )
 from automl_elm.elm.solvers.pruning.solver import PrunedParams, pruned_cost, pruned_path
 from automl_elm.elm.solvers.pseudo_inverse import pseudo_inverse_cost, pseudo_inverse_path
+from automl_elm.elm.solvers.ramp_candidates import GrownParams
 from automl_elm.elm.solvers.ridge import ridge_cost, ridge_fold_paths, ridge_path
 from automl_elm.elm.solvers.robust import RobustParams, robust_cost, robust_path
 from automl_elm.elm.solvers.twin.planes import TwinParams

@@ -10,7 +10,7 @@ from automl_elm.elm.job import Job, Step
 from automl_elm.elm.layers.maps import AdditiveNodes, Layer, LayerParams
 from automl_elm.elm.linalg.gram import accumulate
 from automl_elm.elm.network import Network
-from automl_elm.elm.solvers.ridge import ridge_cost, ridge_path, solve_ridge, trusted_grams
+from automl_elm.elm.solvers.ridge import precise_grams, ridge_cost, ridge_path, solve_ridge
 
 
 def weighted_path(job: Job) -> Iterator[Step]:
@@ -45,7 +45,7 @@ def projected_path(job: Job) -> Iterator[Step]:
     directions = Network.of(linear, fitted).beta[1:]
     weights, offsets = zip(*(bumps_along(a, rows.x, count) for a in directions.T), strict=True)
     layer = Layer(AdditiveNodes(np.hstack(weights), np.hstack(offsets), "gaussian"))
-    (gram,) = trusted_grams(layer, [rows], job)
+    (gram,) = precise_grams(layer, [rows], job)
     for cost in job.values("C"):
         yield Step.of({"C": cost}, Network(layer, solve_ridge(gram, 1 / cost)), job)
 

@@ -117,5 +117,5 @@ def _narrowed(entry: Entry, allows: Callable[[Recipe], bool]) -> Entry | None:
     return replace(entry, params={**entry.params, **kept}, may_screen=may_screen)
 
 
-def is_whole(name: str) -> bool:
+def is_integer(name: str) -> bool:
     return SPACE_PARAMETERS[name].kind is int

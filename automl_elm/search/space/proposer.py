@@ -22,7 +22,7 @@ from automl_elm.elm.layers.synthetic_centres import CENTRES_PER_ROW
 from automl_elm.elm.recipe import DEFAULTS
 from automl_elm.search.problem import Problem
 from automl_elm.search.record import Params
-from automl_elm.search.space.definition import FAMILIES, Entry, Range, Space, Start, is_whole
+from automl_elm.search.space.definition import FAMILIES, Entry, Range, Space, Start, is_integer
 from automl_elm.search.space.samplers import SAMPLERS
 from automl_elm.search.space.spec import Spec
 
@@ -168,7 +168,7 @@ def _inside(entry: Entry, params: Mapping[str, Any]) -> Params:
     for name, value in params.items():
         choices = entry.params.get(name, [])
         if isinstance(choices, Range):
-            kept[name] = (int if is_whole(name) else float)(
+            kept[name] = (int if is_integer(name) else float)(
                 min(max(value, choices.low), choices.high)
             )
         elif value in choices:
@@ -179,7 +179,7 @@ def _inside(entry: Entry, params: Mapping[str, Any]) -> Params:
 def _distribution(name: str, choices: list[Any] | Range) -> BaseDistribution:
     if isinstance(choices, list):
         return CategoricalDistribution(choices)
-    if is_whole(name):
+    if is_integer(name):
         return IntDistribution(int(choices.low), int(choices.high), log=choices.log)
     return FloatDistribution(choices.low, choices.high, log=choices.log)
 
@@ -188,7 +188,7 @@ def _neighbours(name: str, entry: Entry, params: Params, multiples: list[float])
     values = np.array(multiples) * float(params.get(name, DEFAULTS[name]))
     if isinstance(span := entry.params.get(name), Range):
         values = values.clip(span.low, span.high)
-    return np.unique(values.round().clip(1).astype(int) if is_whole(name) else values).tolist()
+    return np.unique(values.round().clip(1).astype(int) if is_integer(name) else values).tolist()
 
 
 def _choose_entry(names: list[str], results: Sequence[Result], random: np.random.Generator) -> str:

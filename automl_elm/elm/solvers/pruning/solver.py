@@ -15,7 +15,7 @@ from automl_elm.elm.solvers.pruning.criteria import CRITERIA, delete_backward
 from automl_elm.elm.solvers.pruning.incremental import IncrementalParams
 from automl_elm.elm.solvers.pruning.pool import Pool
 from automl_elm.elm.solvers.pruning.rankings import RANKINGS
-from automl_elm.elm.solvers.ridge import solve_ridge, trusted_grams
+from automl_elm.elm.solvers.ridge import precise_grams, solve_ridge
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class PrunedParams(IncrementalParams):
 def pruned_path(job: Job[PrunedParams]) -> Iterator[Step]:
     params, sizes = job.params, job.values("L")
     layer = job.layer(map=job.recipe.layer.separable_map, L=params.pool_size(sizes[-1]))
-    (gram,) = trusted_grams(layer, [job.rows], job)
+    (gram,) = precise_grams(layer, [job.rows], job)
     for cost in job.values("C"):
         pool = Pool(job, layer, gram, 1 / cost)
         order = np.array(RANKINGS[params.selection](pool, sizes[-1]), dtype=np.intp)

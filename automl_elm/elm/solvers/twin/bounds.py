@@ -11,7 +11,7 @@ from itertools import product
 import numpy as np
 
 from automl_elm.elm.job import Job, Step
-from automl_elm.elm.linalg.gram import Gram, trusted_columns
+from automl_elm.elm.linalg.gram import Gram, precise_columns
 from automl_elm.elm.linalg.threads import spread
 from automl_elm.elm.network import Network
 from automl_elm.elm.solvers.ridge import ridge_path, solve_ridge
@@ -35,7 +35,7 @@ def bounds_path(job: Job[TwinParams]) -> Iterator[Step]:
         yield from (replace(step, point={"C": C}) for C, step in zip(costs, ridge, strict=True))
         return
     layer = job.layer()
-    (h,), (gram,) = trusted_columns(layer, [job.rows], 1 / costs[-1])
+    (h,), (gram,) = precise_columns(layer, [job.rows], 1 / costs[-1])
     cases = list(product(range(job.rows.targets.shape[1]), (1, -1)))
     for cost in costs:
         bounds = spread(partial(_bound, job, h, gram, 1 / cost), cases)

@@ -8,9 +8,9 @@ import numpy as np
 
 from automl_elm.elm.job import Job, Rows
 from automl_elm.elm.layers.maps import Layer
-from automl_elm.elm.linalg.gram import Gram, accumulate, trusted_columns
+from automl_elm.elm.linalg.gram import Gram, accumulate, precise_columns
 from automl_elm.elm.linalg.threads import spread
-from automl_elm.elm.solvers.ridge import trusted_grams
+from automl_elm.elm.solvers.ridge import precise_grams
 from automl_elm.elm.solvers.twin.neighbours import fuzzy_scores, roughness
 from automl_elm.elm.solvers.twin.planes import PLANES, PlaneProblem, Side, TwinParams
 from automl_elm.elm.solvers.twin.rules import Planes
@@ -63,8 +63,8 @@ def solve_planes(sides: Sequence[Side], penalty: np.ndarray, job: Job[TwinParams
 def class_sides(job: Job[TwinParams], layer: Layer) -> list[Side]:
     parts = split_by_class(job.rows)
     if job.params.plane_loss in LOSSES_FROM_SUMS:
-        return sides_of_sums(trusted_grams(layer, parts, job))
-    columns, grams = trusted_columns(layer, parts, 1 / job.values("C")[-1])
+        return sides_of_sums(precise_grams(layer, parts, job))
+    columns, grams = precise_columns(layer, parts, 1 / job.values("C")[-1])
     weights = [part.weights_or_ones.astype(np.float64) for part in parts]
     sides = [Side(*each) for each in zip(grams, columns, weights, strict=True)]
     return _with_fuzzy_costs(sides, job) if job.params.fuzzy else sides

@@ -28,7 +28,7 @@ class RampProposer:
         n_distinct = 1 + np.count_nonzero(np.diff(self.ascending, axis=1), axis=1)
         self.variances = self.ascending.var(axis=1) + 0.01
         self.is_flag = n_distinct <= 2
-        self.richness = np.log2(np.clip(n_distinct, 2, 32)) * (n_distinct > 1) + 1e-9
+        self.base_chance = np.log2(np.clip(n_distinct, 2, 32)) * (n_distinct > 1) + 1e-9
 
     def propose(
         self, grown: RampNodes, residuals: np.ndarray, curvature: np.ndarray, n_wanted: int
@@ -43,7 +43,7 @@ class RampProposer:
             energy = np.square(residuals).sum(axis=1) * self.random.random(len(residuals))
             residuals = residuals[np.argsort(-energy)[:3]]
         parents, ridge = self._parents(grown), share * self.ridge
-        ramps = self._ramps(grown, self._promise(xt, residuals))
+        ramps = self._ramps(grown, self._relevance(xt, residuals))
         gains = _gains(parents.columns(xt), ramps.columns(xt), residuals, curvature, ridge)
         parent, ramp = _best_unlike(gains, ramps.inputs[:, 0], n_wanted)
         parents, ramps = parents.take(parent), ramps.take(ramp)
@@ -67,7 +67,7 @@ class RampProposer:
         slopes, offsets = np.where(flip, -slopes, slopes), np.where(flip, 1 - offsets, offsets)
         return constant + RampNodes(inputs * kept, slopes * kept, np.where(kept, offsets, 1))
 
-    def _promise(self, xt: np.ndarray, residuals: np.ndarray) -> np.ndarray | float:
+    def _relevance(self, xt: np.ndarray, residuals: np.ndarray) -> np.ndarray | float:
         """Where a round cannot try every input, it favours those that follow the residuals."""
         if len(xt) <= N_RAMPS:
             return 0.0
@@ -75,11 +75,11 @@ class RampProposer:
         strength = np.square(np.square(pulls, dtype=float).sum(axis=1) / self.variances)
         return strength / (strength.mean() + 1e-30)
 
-    def _ramps(self, grown: RampNodes, promise: np.ndarray | float) -> RampNodes:
+    def _ramps(self, grown: RampNodes, relevance: np.ndarray | float) -> RampNodes:
         """Ramps between two quantiles of an input. Inputs that have served well come up more."""
         random, n_sorted = self.random, self.ascending.shape[1]
         uses = np.bincount(grown.inputs[grown.slopes != 0], minlength=len(self.xt))
-        chance = self.richness * (1 + uses / (uses.mean() + 1e-9) + promise)
+        chance = self.base_chance * (1 + uses / (uses.mean() + 1e-9) + relevance)
         inputs = random.choice(len(chance), N_RAMPS, p=chance / chance.sum())
         flags = self.is_flag[inputs]
         inputs = np.concatenate([np.unique(inputs[flags]), inputs[~flags]])
