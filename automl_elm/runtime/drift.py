@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from automl_elm.table.limits import MIN_LEVEL_ROWS
 from automl_elm.table.rows import Rows, Values, Words
 from automl_elm.table.words import number_aliases
 
@@ -106,19 +107,25 @@ def checksum(level: str) -> int:
     return zlib.crc32(level.encode(errors="replace"))
 
 
-def summarize(rows: Rows) -> dict[str, dict[str, Any]]:
-    """The fields of each column's profile, by its name."""
+def summarize(
+    rows: Rows, level_counts: Mapping[str, Mapping[str, int]]
+) -> dict[str, dict[str, Any]]:
+    """The fields of each column's profile, by its name.
+
+    If the rows are a sample, `level_counts` has the whole table's for each input name.
+    """
     reference = {}
     for column in rows.schema.columns:
         values = rows.values[column.input]
         summary: dict[str, Any]
-        if isinstance(values, Words) and column.kind != "text":
-            counts = values.counts * (values.levels != "")
-            recurring = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > 1)]
-            levels = values.levels[recurring]
+        if isinstance(values, Words) and column.encoding == "category":
+            own = dict(zip(values.levels.tolist(), values.counts.tolist(), strict=True))
+            counts = level_counts.get(column.input, own)
+            levels = [level for level, n in counts.items() if level and n >= MIN_LEVEL_ROWS]
+            levels.sort(key=counts.__getitem__, reverse=True)
             summary = {
                 "levels": list(map(checksum, levels)),
-                "n_rare": int(np.count_nonzero(counts == 1)),
+                "n_rare": sum(own[level] for level in own.keys() - {"", *levels}),
                 "widths": sorted({len(level) for level in levels if _PADDED.fullmatch(level)}),
             }
         else:

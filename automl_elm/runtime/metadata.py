@@ -1,6 +1,7 @@
 """What a model file says about itself: the JSON under the metadata key `automl_elm`."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -82,9 +83,17 @@ class ModelInfo:
     update: dict[str, Any] | None = None
 
     @classmethod
-    def describe(cls, dataset: Dataset, **rest: Any) -> ModelInfo:
-        """`provenance` gains the data's hashes, number of rows and filter of rows."""
-        reference = summarize(dataset)
+    def describe(
+        cls,
+        dataset: Dataset,
+        level_counts: Mapping[str, Mapping[str, int]] | None = None,
+        **rest: Any,
+    ) -> ModelInfo:
+        """`provenance` gains the data's hashes, number of rows and filter of rows.
+
+        `level_counts` is for a dataset that is a sample, as in `summarize`.
+        """
+        reference = summarize(dataset, level_counts or {})
         origin = {
             "data_hash": dataset.data_hash,
             "weights_hash": dataset.weights_hash,

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from automl_elm.errors import Notify
-from automl_elm.runtime.drift import Profile, checksum, summarize
+from automl_elm.runtime.drift import Profile, checksum
 from automl_elm.table.rows import LabelledRows, Words, bits_of
 from automl_elm.table.words import fold
 
@@ -23,8 +23,7 @@ _SAMPLE = 900
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def row_filter(rows: LabelledRows, profiles: Mapping[str, Profile] | None = None) -> dict[str, Any]:
-    profiles = profiles or {name: Profile(**each) for name, each in summarize(rows).items()}
+def row_filter(rows: LabelledRows, profiles: Mapping[str, Profile]) -> dict[str, Any]:
     columns = list(_masked(rows, profiles))
     hashes = np.unique(_hashes(columns))
     rate = min(1.0, _SAMPLE / len(hashes))

@@ -35,7 +35,7 @@ def assert_every_path_agrees(folder, table):
     model, frame = automl_elm.load("model.onnx"), pd.DataFrame(table)
     assert_same(model.predict(frame), expected)
     assert_same(model.columns(model.run(feeds_from_columns(model.info.schema, table))), expected)
-    assert_same(automl_elm.load("models:/m@champion").predict("rows.csv"), expected)
+    assert_same(automl_elm.load("models:/m/1").predict("rows.csv"), expected)
     registered = mlflow.pyfunc.load_model(client().get_model_version_download_uri("m", "1"))
     assert_same(registered.predict(frame), expected)
     for row in range(0, len(frame), 50):

@@ -5,11 +5,11 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from automl_elm.tuning.publishing import score_test
 from sklearn import metrics
 
 from automl_elm.runtime.model import Model
 from automl_elm.table.options import TableOptions
+from automl_elm.tuning.registering import score_test
 from tests.support import load_dataset, run, small_model
 from tests.table.samples import save
 

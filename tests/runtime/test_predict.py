@@ -218,3 +218,14 @@ def test_integer_names_serve_as_inputs_and_to_keep(n_rows):
         scored = model.predict(rows, keep=keep)
         assert scored["0"].equals(rows[0])
         assert scored.drop(columns="0").equals(model.predict(rows))
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_frames_boolean_target_is_predicted_as_booleans(library):
+    x = np.random.default_rng(0).normal(size=200)
+    table = library.DataFrame({"x": x + np.sign(x), "y": x > 0})
+    model = Model(small_model(load_dataset(table)))
+    for rows in table, table.head(2):
+        predicted = model.predict(rows)["prediction"]
+        assert predicted.dtype == rows["y"].dtype and predicted.to_list() == rows["y"].to_list()
+    assert model.evaluate(table).metrics["accuracy"] == 1

@@ -70,3 +70,10 @@ def test_the_command_looks_at_all_blocks_together(model, folder, monkeypatch):
     (folder / "model.onnx").write_bytes(model.content)
     (notice,) = run("predict", "model.onnx", "rows.csv").stderr.splitlines()
     assert notice.startswith("Column 'area' is blank in all 300 rows")
+
+
+def test_a_level_that_only_the_sample_lacks_is_known():
+    whole = {"region": {"north": 900, "south": 900, "west": 900, "east": 2, "pole": 1}}
+    model = Model(small_model(load_dataset(shops(400)), level_counts=whole))
+    assert named(model, shops(20).assign(region="east")) == []
+    assert named(model, shops(20).assign(region="pole")) == ["region"]
