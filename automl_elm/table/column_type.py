@@ -156,7 +156,7 @@ class ParsedType(ColumnType[Parsed]):
 
     def parse_value(self, column: Column, value: Any) -> float | None:
         """A JSON number is the cell's value already."""
-        if type(value) in (int, float) and column.is_number:
+        if column.is_number and isinstance(value, int | float) and not isinstance(value, bool):
             return float(str(value))  # through text, a whole number beyond float64 is infinite
         return self._parse_any(column, as_text(value))
 

@@ -1,7 +1,5 @@
 """A training table: read, typed, screened, with its target and the columns for validation."""
 
-import shlex
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,19 +7,18 @@ from typing import Any
 import numpy as np
 
 from automl_elm.errors import InputError, Notify
-from automl_elm.table import limits, screening
+from automl_elm.table import limits
 from automl_elm.table.column_type import Typed
 from automl_elm.table.columns.category import fragile_levels
 from automl_elm.table.io.block import Block, count
 from automl_elm.table.io.sources import name_of
-from automl_elm.table.leaks import leaking_columns
 from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import LabelledRows, Words, missing_in
 from automl_elm.table.schema import OUTPUT_NAMES, Column, Schema, distinct_names
-from automl_elm.table.series import is_usable, to_words
+from automl_elm.table.screening.selection import screen
+from automl_elm.table.series import to_words
 from automl_elm.table.target import choose_positive, make_target, usable_labels
 from automl_elm.table.typed_table import TypedTable, read_typed
-from automl_elm.table.typer import notify_some
 from automl_elm.table.words import fold
 
 
@@ -65,9 +62,7 @@ def make_dataset(table: TypedTable, table_name: str, notify: Notify) -> Dataset:
 
     roles = (options.weight, options.group, name)
     candidates = {key: column for key, column in typed.items() if key not in roles}
-    kept, dropped = _screen(block, candidates, options, roles, notify)
-    _report_infinities(block, kept, notify)
-    _report_leaks(kept, target.y, notify)
+    kept, dropped = screen(block, candidates, target.y, options, notify)
     inputs = distinct_names((column.column.name for column in kept), OUTPUT_NAMES)
     columns = tuple(map(_as_input, kept, inputs, strict=True))
     weight = typed[options.weight] if options.weight else None
@@ -123,90 +118,6 @@ def rows_to_learn_from(
     if weightless := int((wanted & (weights == 0)).sum()):
         notify(f"Left out {count(weightless, 'row')} of weight 0.")
     return wanted & (weights > 0)
-
-
-def _screen(
-    block: Block,
-    candidates: dict[str, Typed],
-    options: TableOptions,
-    roles: Iterable[str | None],
-    notify: Notify,
-) -> tuple[list[Typed], dict[str, str]]:
-    """The columns to keep, and those to drop, each with the reason."""
-    reasons, numbering = {}, {}
-    for name, typed in candidates.items():
-        why, is_wanted = screening.why_useless(typed), name in options.types
-        if not is_wanted and (contacts := screening.contact_details(typed, block.columns[name])):
-            reasons[name] = contacts
-        elif why and not (why == "identifier" and is_wanted):
-            reasons[name] = why
-        elif not is_wanted and name != options.order_by:
-            is_unnamed_first = block.has_header and name == "column_1"
-            if why := screening.why_numbering(typed, block.lines, is_unnamed_first):
-                numbering[name] = why
-    if candidates.keys() - reasons.keys() - numbering.keys():  # else they are all there is to use
-        reasons |= numbering
-    identifiers = {name: candidates[name] for name, why in reasons.items() if why == "identifier"}
-    texts = _kept_as_text(block, identifiers, notify)
-    reasons = {name: why for name, why in reasons.items() if name not in texts}
-    for name, cells in block.columns.items():
-        if name in options.drop:
-            reasons[name] = "--drop"
-        elif not is_usable(cells) and name not in roles:
-            reasons[name] = "lists or bytes"
-    by_reason: dict[str, list[str]] = {}
-    for name, why in reasons.items():
-        by_reason.setdefault(why, []).append(repr(name))
-    listed = "; ".join(
-        f"{', '.join(names[:8])}{f' and {len(names) - 8:,} more' * (len(names) > 8)} ({why})"
-        for why, names in by_reason.items()
-    )
-    if not candidates.keys() - reasons.keys():
-        raise InputError(
-            f"{block.origin} has no column to learn from{f': dropped {listed}' * bool(listed)}. "
-            "Add columns, or keep one with --type COLUMN=TYPE."
-        )
-    if by_reason.keys() - {"--drop"}:
-        can_keep = by_reason.keys() & {"identifier", "row number", *screening.CONTACT_DETAILS}
-        notify(f"Dropped {listed}." + " --type COLUMN=TYPE keeps a column." * bool(can_keep))
-    return [typed for name, typed in (candidates | texts).items() if name not in reasons], reasons
-
-
-def _kept_as_text(block: Block, identifiers: dict[str, Typed], notify: Notify) -> dict[str, Typed]:
-    """Text gives a model its blanks and its common words, and stores no rare word."""
-    texts, notices = {}, []
-    for name, typed in identifiers.items():
-        if what := screening.what_identifier_tells(typed.values):
-            words = to_words(block.columns[name])
-            texts[name] = Typed(Column(name, name, "text"), words)
-            notices.append(
-                f"Column {name!r} seldom repeats a value. It is kept as text, for {what}; "
-                f"--drop {shlex.quote(name)} leaves it out."
-            )
-    notify_some(notices, notify)
-    return texts
-
-
-def _report_infinities(block: Block, kept: list[Typed], notify: Notify) -> None:
-    notices = []
-    for typed in kept:
-        if typed.column.is_number and (is_infinite := np.isinf(np.asarray(typed.values))).any():
-            name, rows = typed.column.name, np.flatnonzero(is_infinite)
-            notices.append(
-                f"Column {name!r} is infinite in {count(len(rows), 'row')}, first on {block.unit} "
-                f"{block.lines[rows[0]]}. Such cells count as extreme values, which can spoil the "
-                "fit. Blank them if they are mistakes."
-            )
-    notify_some(notices, notify)
-
-
-def _report_leaks(kept: list[Typed], y: np.ndarray, notify: Notify) -> None:
-    notices = [
-        f"Column {name!r} alone gives the target away. If it is not known at prediction time, "
-        f"leave it out with --drop {shlex.quote(name)}."
-        for name in leaking_columns({typed.column.name: typed.values for typed in kept}, y)
-    ]
-    notify_some(notices, notify)
 
 
 def group_words(block: Block, name: str) -> Words:

@@ -95,7 +95,8 @@ def _brief(column: Column, are_checks: bool = False) -> dict[str, Any]:
 
 
 def _column(data: Mapping[str, Any]) -> Column:
-    return Column(**{k: tuple(v) if isinstance(v, list) else v for k, v in data.items()})
+    tuples = {key: tuple(value) for key, value in data.items() if isinstance(value, list)}
+    return Column(**{**data, **tuples})
 
 
 def distinct_names(header: Iterable[object], reserved: Iterable[str] = ()) -> list[str]:

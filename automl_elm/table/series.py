@@ -41,6 +41,10 @@ def is_usable(cells: pl.Series) -> bool:
     return not (cells.dtype.is_nested() or cells.dtype.to_python() in (bytes, object))
 
 
+def has_fractions(values: np.ndarray) -> bool:
+    return bool((np.floor(values) < values).any())
+
+
 def as_strings(cells: pl.Series) -> pl.Series:
     import polars as pl
 

@@ -36,7 +36,7 @@ def type_columns(
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         results = pool.map(guess, kinds) if len(block) > _LONG else map(guess, kinds)
         guesses = dict(zip(kinds, results, strict=True))
-    typed = {}
+    typed: dict[str, Typed] = {}
     for each in types:
         drafts = {name: guess.draft for name, guess in guesses.items() if guess.type is each}
         typed |= dict(zip(drafts, each.learn(block, drafts, options, notify), strict=True))

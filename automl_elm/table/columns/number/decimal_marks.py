@@ -7,7 +7,7 @@ import numpy as np
 
 from automl_elm.errors import InputError, Notify
 from automl_elm.table.columns.number.spellings import AMBIGUOUS, SHOWS
-from automl_elm.table.series import Parsed, is_text
+from automl_elm.table.series import Parsed, has_fractions, is_text
 
 if TYPE_CHECKING:
     import polars as pl
@@ -28,7 +28,7 @@ def settle_decimals(
     is_odd = {name: parsed[name].has_unusual(r",|\..*\.") for name in texts}
     if not any(is_odd.values()) and "," not in trained.values():
         # Most files show a decimal point at once, and are spared a search of all their cells.
-        fractional = (name for name in texts if _has_fractions(parsed[name].values[:_HEAD]))
+        fractional = (name for name in texts if has_fractions(parsed[name].values[:_HEAD]))
         if any(_shows(".", _without_strays(texts[name], parsed[name])) for name in fractional):
             return marks
     marks |= trained
@@ -70,10 +70,6 @@ def settle_decimals(
             f"{_MARK_NAMES[marks[name]]}. If that is wrong, pass --decimal {grouping}"
         )
     return marks
-
-
-def _has_fractions(values: np.ndarray) -> bool:
-    return bool((np.floor(values) < values).any())
 
 
 def _shows(mark: str, cells: pl.Series) -> bool:

@@ -8,7 +8,7 @@ from automl_elm.errors import Notify
 from automl_elm.table.column_type import Candidate
 from automl_elm.table.columns.number.spellings import is_number, shared_unit, to_numbers
 from automl_elm.table.options import type_option
-from automl_elm.table.series import HEAD, NO_ROWS, SAMPLE, Parsed, is_text
+from automl_elm.table.series import HEAD, NO_ROWS, SAMPLE, Parsed, has_fractions, is_text
 from automl_elm.table.words import is_missing
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def _are_declared_codes(candidate: Candidate, values: np.ndarray) -> bool:
     """An input that is a data frame's category of whole numbers."""
     if candidate.block.declared.get(candidate.name) != "category" or candidate.is_target:
         return False
-    return candidate.name != candidate.options.order_by and not (np.floor(values) < values).any()
+    return candidate.name != candidate.options.order_by and not has_fractions(values)
 
 
 def _are_strays(candidate: Candidate, parsed: Parsed, notify: Notify) -> bool:
@@ -91,8 +91,7 @@ def _are_strays(candidate: Candidate, parsed: Parsed, notify: Notify) -> bool:
 
 def _padded_rows(cells: pl.Series, values: np.ndarray) -> np.ndarray:
     """The cells like 007, in a column of whole numbers."""
-    head = values[:SAMPLE]
-    if not is_text(cells) or (np.floor(head) < head).any():
+    if not is_text(cells) or has_fractions(values[:SAMPLE]):
         return NO_ROWS
     if not (may_be_padded := (cells < "1") & (cells != "0")).any():
         return NO_ROWS

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from automl_elm.table.rows import Values, Words
-from automl_elm.table.screening import sample_rows
+from automl_elm.table.screening.useless import sample_rows
 
 _SAMPLE = 5_000  # enough for a class of 1% to show
 _ORDERED = 1_000
