@@ -14,7 +14,7 @@ from automl_elm.onnx import Graph, Value, concat
 from automl_elm.onnx.serialize import serialize
 from automl_elm.runtime.session import open_session, over_chunks
 from automl_elm.table.column_type import Features
-from automl_elm.table.rows import Rows, Values, Words, missing_in
+from automl_elm.table.rows import Feeds, Rows, Values, Words, missing_in
 from automl_elm.table.schema import Column, Schema
 
 FLAG_BUDGET = 500
@@ -82,15 +82,17 @@ class Encoder:
 
     def emit(self, graph: Graph) -> dict[str, Value]:
         """Declares the inputs. Each block is float64 [N, width]; empty ones are left out."""
-        columns = self.schema.columns
-        inputs = {column.input: _input(graph, column) for column in columns}
+        inputs = {column.input: _input(graph, column) for column in self.schema.columns}
+        plain = [inputs[name] for name in self._plain_numbers()]
+        return self._emit(inputs, [_side_by_side(plain)] if plain else [])
+
+    def _plain_numbers(self) -> list[str]:
+        return [c.input for c in self.schema.columns if c.is_number and c.input not in self.derived]
+
+    def _emit(self, inputs: dict[str, Value], plain: list[Value]) -> dict[str, Value]:
         blocks, flags, codes = {}, [], []
         if self.numbers:
-            plain = [
-                inputs[c.input] for c in columns if c.is_number and c.input not in self.derived
-            ]
-            parts = [_side_by_side(plain)] if plain else []
-            x = concat(parts + [each.emit(inputs[name]) for name, each in self.derived.items()])
+            x = concat(plain + [each.emit(inputs[name]) for name, each in self.derived.items()])
             blocks = self.numbers.emit(x)
             if len(self.with_missing):
                 flags.append(x.take(self.with_missing, axis=1).op("IsNaN", dtype=bool).cast(float))
@@ -108,17 +110,26 @@ class Encoder:
     def transform(
         self, rows: Rows, names: Collection[str] | None = None, threads: int = 0
     ) -> dict[str, np.ndarray]:
-        """The named blocks, or all, as float32, computed by the very graph that is exported."""
-        graph = Graph()
-        blocks = {k: block for k, block in self.emit(graph).items() if names is None or k in names}
+        """The named blocks, or all, as float32, computed by the operators that are exported."""
+        # The plain numbers come as one matrix: a session takes seconds to open with 20,000 inputs.
+        graph, plain = Graph(), dict.fromkeys(self._plain_numbers())
+        others = [column for column in self.schema.columns if column.input not in plain]
+        inputs = {column.input: _input(graph, column) for column in others}
+        packed = [graph.input(name, float, ("N", len(plain))) for name in list(plain)[:1]]
+        blocks = self._emit(inputs, packed)
+        blocks = {name: block for name, block in blocks.items() if names is None or name in names}
+
+        def feeds(at: slice) -> Feeds:
+            numbers = [np.asarray(rows.values[name])[at] for name in plain]
+            matrix = {value.name: np.array(numbers).T.copy() for value in packed}
+            return matrix | {column.input: rows.feed(column, at) for column in others}
+
         for block in blocks.values():
             graph.output(graph.new_name(), block.cast(np.float32), ("N", graph.new_name()))
         session = open_session(serialize(graph), threads)
         matrices: dict[str, np.ndarray] = {}
         size = max(256, _BLOCK_CELLS // len(self.schema.columns))
-        chunks = over_chunks(
-            lambda at: session.run(None, rows.feeds(at)), rows.n_rows, size, threads
-        )
+        chunks = over_chunks(lambda at: session.run(None, feeds(at)), rows.n_rows, size, threads)
         for i, parts in enumerate(chunks):
             for name, part in zip(blocks, parts, strict=True):
                 if name not in matrices:

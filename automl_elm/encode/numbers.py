@@ -49,26 +49,29 @@ class Ranks:
 
     @classmethod
     def fit(cls, ordered: np.ndarray) -> Ranks:
-        n_columns, n_rows = ordered.shape
-        knots = np.full((n_columns, MAX_KNOTS), np.inf)
-        ranks, rises, widths = np.zeros_like(knots), np.zeros_like(knots), np.ones_like(knots)
+        """`ordered` is (columns, rows), each sorted."""
+        n_rows = ordered.shape[1]
         quantiles = np.linspace(0, n_rows - 1, MAX_KNOTS).round().astype(int)
-        spaced = slice(None, None, max(1, n_rows // 2000))
-        most = 1
-        for j, values in enumerate(ordered):
-            at = np.unique(values[quantiles])
-            k = len(at)
-            middle = (values.searchsorted(at, "left") + values.searchsorted(at, "right")) / 2
-            segment = at.searchsorted(values[spaced], "right") - 1
-            widths[j, : k - 1] = np.diff(at)
-            along = (values[spaced] - at[segment]) / widths[j, segment]
-            seen = middle[segment] + along * np.diff(middle, append=middle[-1])[segment]
-            knots[j, :k] = at
-            ranks[j, :k] = (middle - seen.mean()) / (seen.std() or n_rows)
-            rises[j, : k - 1] = np.diff(ranks[j, :k])
-            most = max(most, k)
-        width = 1 << (most - 1).bit_length()
-        return cls(knots[:, :width], ranks[:, :width], widths[:, :width], rises[:, :width])
+        at, middle = ordered[:, quantiles], _middle_ranks(ordered, quantiles)
+        # A value that several quantiles share is one knot, at the first of them.
+        is_knot = np.diff(at, prepend=-np.inf) > 0
+        n_knots = is_knot.sum(axis=1)
+        width = 1 << (int(n_knots.max()) - 1).bit_length()
+        order = np.argsort(~is_knot, axis=1, kind="stable")[:, :width]
+        at, middle = _pick(at, order), _pick(middle, order)
+        is_used = np.arange(width) < n_knots[:, None]
+        has_next = np.arange(width) < n_knots[:, None] - 1
+        widths = np.where(has_next, np.diff(at, append=0), 1.0)
+        rises = np.where(has_next, np.diff(middle, append=0), 0.0)
+
+        rows = np.arange(0, n_rows, max(1, n_rows // 2000))
+        segment = is_knot.cumsum(axis=1)[:, quantiles.searchsorted(rows, "right") - 1] - 1
+        along = (ordered[:, rows] - _pick(at, segment)) / _pick(widths, segment)
+        seen = _pick(middle, segment) + along * _pick(rises, segment)
+        spread = seen.std(axis=1, keepdims=True)
+        spread[spread == 0] = n_rows
+        ranks = np.where(is_used, (middle - seen.mean(axis=1, keepdims=True)) / spread, 0.0)
+        return cls(np.where(is_used, at, np.inf), ranks, widths, rises / spread)
 
     def emit(self, x: Value) -> Value:
         """An unrolled binary search for the last knot at or below x, in all columns at once."""
@@ -89,6 +92,26 @@ class Ranks:
         return at(ranks, position) + along * at(rises, position)
 
 
+def _pick(table: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    return np.take_along_axis(table, positions, axis=1)
+
+
+def _middle_ranks(ordered: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The middle of the run of equal values that each of these rows lies in."""
+    ranks = [
+        values.searchsorted(at, "left") + values.searchsorted(at, "right")
+        for values, at in zip(ordered, ordered[:, rows], strict=True)
+    ]
+    return np.array(ranks) / 2
+
+
+def _medians(ordered: np.ndarray, start: np.ndarray | int, stop: np.ndarray | int) -> np.ndarray:
+    """Of each sorted row from `start` to `stop`; some value of the row where that is empty."""
+    middle = np.stack([(start + stop - 1) // 2, (start + stop) // 2], axis=1)
+    medians: np.ndarray = _pick(ordered, middle.clip(0, ordered.shape[1] - 1)).mean(axis=1)
+    return medians
+
+
 @dataclass(frozen=True)
 class NumberEncoder:
     median: np.ndarray
@@ -102,14 +125,15 @@ class NumberEncoder:
         """`columns` is (columns, rows), with NaN if missing."""
         ordered = np.sort(columns.clip(-_LARGEST, _LARGEST), axis=1)  # missing values go last
         present = np.count_nonzero(~np.isnan(ordered), axis=1)
-        middle = np.stack([np.maximum(present - 1, 0) // 2, present // 2], axis=1)
-        median = np.nan_to_num(np.take_along_axis(ordered, middle, axis=1).mean(axis=1))
+        median = np.nan_to_num(_medians(ordered, 0, present))
         for j in np.flatnonzero(present < ordered.shape[1]):
             ordered[j, present[j] :] = median[j]
             ordered[j].sort(kind="stable")
         offsets = ordered - median[:, None]
         # The median of the distances that are not 0, since most cells of a column may be equal.
-        spread = np.array([np.median(d[d > 0]) if d.any() else 1.0 for d in np.abs(offsets)])
+        distances = np.sort(np.abs(offsets), axis=1)
+        spread = _medians(distances, (distances == 0).sum(axis=1), distances.shape[1])
+        spread[spread == 0] = 1
         with np.errstate(over="ignore"):
             logs = np.arcsinh((offsets / spread[:, None]).clip(-_FARTHEST, _FARTHEST))
         return cls(median, spread, Scale.fit(ordered), Scale.fit(logs), Ranks.fit(ordered))
