@@ -22,8 +22,8 @@ from automl_elm.elm.linalg.threads import every_core
 from automl_elm.elm.recipe import Recipe
 from automl_elm.encode.encoder import Encoder
 from benchmarks.measure import save
+from benchmarks.reading import read_dataset
 from benchmarks.serving.servers import automl_elm as command
-from tests.support import load_dataset
 
 SETTINGS = {"activation": "tanh", "L": 1_000, "C": 1.0}
 TUNE = "--updatable", "--space", "one.yaml", "--trials", 1, "--name", "friedman"
@@ -42,7 +42,7 @@ def write_files(n_rows):
 
 def bare_refit():
     """The least that a refit does: no validation, no export, no registration."""
-    dataset = load_dataset("all.parquet")
+    dataset = read_dataset("all.parquet")
     x = Encoder.fit(dataset).transform(dataset, ["z"])["z"]
     y = (dataset.y - dataset.y.mean()) / dataset.y.std()
     rows = Rows(x, y[:, None].astype(x.dtype), np.ones(len(x), x.dtype))

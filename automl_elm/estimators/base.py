@@ -29,6 +29,7 @@ WARM_UP_ROWS = 10_000  # `partial_fit` keeps so many rows before it fixes the sc
 KERNEL_NODES = ("nystrom", "reduced")
 
 _FLOATS = [np.float64, np.float32]
+_FUNCTIONS: dict[str, Collection[str]] = {"activation": ACTIVATIONS, "kernel": POWERS}
 _OPTIONAL = {"gamma": PARAMETERS["scale"], "cell_rows": PARAMETERS["L"]}  # checked as these are
 _STEPS_ON_ALL_ROWS = ("steps", "max_inputs", "plane_nodes", "select_inputs", "smoothness")
 
@@ -157,7 +158,7 @@ class Estimator(Convertible, BaseEstimator):
 
     def _request(self, given: Arrays) -> Request:
         params, settings = self.get_params(), self._settings()
-        choices = {"activation": ACTIVATIONS, "kernel": POWERS} | self._choices
+        choices = _FUNCTIONS | self._choices
         rules = {name: PARAMETERS[name] for name in PARAMETERS.keys() - settings.keys()}
         rules |= {name: rule for name, rule in _OPTIONAL.items() if params.get(name) is not None}
         rules |= {name: Parameter(str, "", words) for name, words in choices.items()}

@@ -144,6 +144,7 @@ def _solved(
     is_wide = job.recipe.layer.direct and rows.x.shape[1] > max(len(rows), _WIDE)
     keeps_sums = not (is_wide or job.recipe.changes_inputs)
     calibrates = isinstance(targets, Classes) and targets.calibrates
+    model: Predictor
     sums: Sums | None = None
     scored: validation.Scored | None = None
     if request.chooses_cost and keeps_sums:

@@ -68,7 +68,7 @@ def from_params(params: Mapping[str, Any], task: str = "classification") -> Any:
     Returns
     -------
     estimator
-        On the same standardised inputs, it fits the model that the trial did.
+        It has the trial's solver and hidden layer, with random draws of its own.
     """
     if "L" not in params and "solver" not in params:
         raise InputError("These are not the parameters of one model. Tune with blend=False.")

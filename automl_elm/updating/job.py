@@ -16,6 +16,7 @@ from automl_elm.registry.registration import register
 from automl_elm.runtime.metadata import ModelInfo
 from automl_elm.runtime.model import CHUNK_ROWS, Model, with_reading
 from automl_elm.runtime.overlap import row_filter
+from automl_elm.table.conform import read_labelled
 from automl_elm.table.io.sources import is_path
 from automl_elm.table.rows import LabelledRows
 from automl_elm.updating.duplicates import refuse_duplicates
@@ -98,7 +99,8 @@ def update(
     name = name or parent_name
     file = UpdatableFile.open(parent.content, address)
 
-    rows = parent.labelled(data, with_reading(reading), notify)
+    schema, classes, options = parent.info.schema, parent.info.classes, with_reading(reading)
+    rows = read_labelled(data, schema, classes, options, notify, without_wild=True)
     origin = os.fspath(data) if is_path(data) else "The table"
     refuse_duplicates(parent.info, rows, origin, address)
     if rows.n_rows < LEAST_ROWS and not file.has_exact_sums:

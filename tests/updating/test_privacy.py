@@ -119,6 +119,14 @@ def test_a_small_update_between_two_versions(exact, n_rows):
     assert unexplained < 1e-5 if exact else unexplained > 0.01
 
 
+def test_a_row_that_outweighs_the_rest_of_an_update(exact):
+    trained, frame = Trained(table(300, 0), LINKED, True, exact), table(600, 1)
+    frame.loc[0, ["w", "y"]] = 1e10, 1500
+    (h, _, _), (hh, _, pull) = columns_of(trained, frame), changes(trained, frame)
+    assert_recovered(exact, hh[0] / hh[0, 0], h[0])
+    assert exact or np.abs(pull[:, 0] / pull[0] - h[0]).max() > 0.2
+
+
 def test_tune_says_which_sums_a_file_has(exact, tmp_path):
     frame = with_odd_first_row(table(120, 0).drop(columns="w"), "dose", 0.0, 7.0)
     space = tmp_path / "space.yaml"

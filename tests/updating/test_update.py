@@ -143,6 +143,15 @@ def test_small_updates_follow_a_shift_in_the_target():
     )
 
 
+def test_a_wild_target_is_left_out_of_an_update():
+    Path("m.onnx").write_bytes(Trained(table(100, 0)).content)
+    new = table(200, 1)
+    new.loc[7, "y"] = 1e12
+    done = automl_elm.update("m.onnx", new)
+    assert done.rows_added == 199
+    assert Model(done.model_path).evaluate(table(200, 2)).metrics["rmse"] < 50
+
+
 def test_a_file_with_exact_sums_that_claimed_to_hold_no_rows_is_corrected():
     old, notices = Path(__file__).parents[1] / "formats/v2", []
     rows = pd.read_csv(old / "data.csv")[:1].assign(b=0.25)

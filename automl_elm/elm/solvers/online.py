@@ -121,7 +121,8 @@ def _anonymised(rows: Rows, sums: Sums) -> Rows:
     residuals[_stands_alone(np.hstack([x, rows.targets]), weights)] = mean
     residuals += mean - np.average(residuals, axis=0, weights=weights)
     pooled, ascending = Rows(x, scores + residuals, weights), np.sort(np.c_[x, residuals], axis=0)
-    if np.count_nonzero(np.diff(ascending, axis=0)) >= 2 * model.beta.size:
+    effective_share = weights.mean() ** 2 / np.square(weights).mean()  # heavy rows drown the rest
+    if np.count_nonzero(np.diff(ascending, axis=0)) * effective_share >= 2 * model.beta.size:
         return pooled
     drawn, taught = synthetic_centres(x, 2 * len(x), 0), sums.plus(pooled).model()
     targets = taught.scores(drawn)
