@@ -101,7 +101,7 @@ def update(
     name = name or parent_name
     file = UpdatableFile.open(parent.content, address)
 
-    rows = call_fork_safely(_read, notify, data, parent.info, with_reading(reading))
+    rows = call_fork_safely(_Reader(parent.info).read, notify, data, with_reading(reading))
     origin = os.fspath(data) if is_path(data) else "The table"
     refuse_duplicates(parent.info, rows, origin, address)
     if rows.n_rows < LEAST_ROWS and not file.has_exact_sums:
@@ -141,8 +141,15 @@ def update(
     return Updated(path, name, version, address, rows.n_rows, n_rows, metric, entry["score_before"])
 
 
-def _read(notify: Notify, data: Any, info: ModelInfo, options: TableOptions) -> LabelledRows:
-    return read_labelled(data, info.schema, info.classes, options, notify, without_wild=True)
+@dataclass(frozen=True, eq=False)
+class _Reader:
+    """An object, since that is what `call_fork_safely` hands to its worker."""
+
+    info: ModelInfo
+
+    def read(self, notify: Notify, data: Any, options: TableOptions) -> LabelledRows:
+        schema, classes = self.info.schema, self.info.classes
+        return read_labelled(data, schema, classes, options, notify, without_wild=True)
 
 
 def _open(model: str | os.PathLike[str]) -> tuple[Model, str, str]:
