@@ -16,7 +16,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from automl_elm.cli import serve
-from tests.docs.pages import blocks, shell_lines
+from tests.docs.pages import blocks, module_of, shell_lines
 from tests.programs import required
 from tests.server.servers import Caller
 from tests.support import run
@@ -57,6 +57,8 @@ class Reader(ExitStack):
         assert self.printed[-1] == shown
 
     def _read_python(self, code):
+        if module_of(code):
+            return  # test_extending.py adds it to a copy of the source
         # MLflow would go on with the store of an earlier test's folder.
         with patch.dict(os.environ, MLFLOW_TRACKING_URI=f"sqlite:///{Path.cwd()}/mlflow.db"):
             exec(code, self.names)
@@ -81,10 +83,8 @@ class Reader(ExitStack):
                 self._serve(words)
             case ["automl-elm", "ui", *words]:
                 self._ui(words)
-            case ["automl-elm", "models", "promote" | "rollback" as verb, *words] if self._server:
-                before = self._served_version()
-                self._command("models", verb, *words)
-                wait_until(lambda: self._served_version() != before)
+            case ["automl-elm", *words, "<", file]:
+                self._command(*words, input=Path(file).read_bytes())
             case ["automl-elm", *words]:
                 self._command(*words)
             case ["curl", address, *_]:
@@ -97,13 +97,15 @@ class Reader(ExitStack):
             case ["export", assignment, *_]:
                 name = assignment.partition("=")[0]
                 os.environ[name] = _shell(f'{line}\nprintf %s "${name}"')
+            case ["grep", *_]:
+                _shell(line)
             case ["python", script, *words] if script.endswith(".py"):
                 self.printed.append(_shell(shlex.join([sys.executable, script, *words])))
             case _:
                 raise AssertionError(f"nothing runs this line, and NOT_RUN lacks it: {line}")
 
-    def _command(self, *words):
-        result = run(*words)
+    def _command(self, *words, **options):
+        result = run(*words, **options)
         assert result.exit_code == 0, f"{words}: {result.stderr}"
         self.printed.append(result.stdout)
 
@@ -118,13 +120,10 @@ class Reader(ExitStack):
             self._command("tune", *words)
 
     def _serve(self, words):
-        here = "--host", "127.0.0.1", "--port", "0", "--poll", "0.1"
+        here = "--host", "127.0.0.1", "--port", "0"
         process = self._start("automl-elm", "serve", *words, *here)
         self._server = Caller(_own_address(process.stdout))
         assert self._server.get("/health").json() == {"status": "ok", "stale": False}
-
-    def _served_version(self):
-        return self._server.get("/schema").json()["model_version"]
 
     def _ui(self, words):
         process = self._start("automl-elm", "ui", *words, "--port", "0")

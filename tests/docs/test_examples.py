@@ -7,22 +7,30 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.docs.pages import PAGES, ROOT, blocks, every_page, shell_lines
+from tests.docs.pages import PAGES, ROOT, blocks, shell_lines
 from tests.docs.reader import Reader
 from tests.tuning.tables import houses
 
-# These install packages or need Docker. Each entry is the beginning of one line.
+# These install packages, need Docker or take minutes. Each entry is the beginning of one line.
 NOT_RUN = {
     "README.md": ["make demo", "make test"],
-    "docs/scale.md": ['pip install ".[cluster]"'],
-    "docs/serving.md": ['pip install ".[serve]"'],
-    "serving/README.md": [
+    "docs/architecture.md": ["make test lint docs"],
+    "docs/benchmarks.md": ['pip install ".[benchmarks]"', "python -m benchmarks.sweep"],
+    "docs/how-to/deploy.md": [
         "docker build -f serving/Dockerfile",
         "docker run -p 8000:8000 -e AUTOML_ELM_API_KEY -v",
         "docker run -p 8000:8000 -e AUTOML_ELM_API_KEY -e MLFLOW_TRACKING_URI",
     ],
+    "docs/how-to/scale.md": ['pip install ".[cluster]"'],
+    "docs/tutorial.md": ["python3.14 -m venv", "pip install --editable"],
 }
-OWN_TABLES = "week1", "week2", "history", "this-week", "later", "new", "data"
+TUTORIAL = "docs/tutorial.md"
+AFTER_THE_TUTORIAL = [
+    *(f"docs/how-to/{name}.md" for name in ("predict", "protect-rows", "track", "serve", "deploy")),
+    "docs/reference/model-file.md",
+    "docs/reference/http.md",
+]
+OWN_TABLES = "week2", "history", "this-week", "later", "data"
 
 
 @pytest.fixture(autouse=True)
@@ -31,8 +39,9 @@ def clone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
     Path("serving").symlink_to(ROOT / "serving")
-    for seed, stem in enumerate(OWN_TABLES):
+    for seed, stem in enumerate(OWN_TABLES, 1):
         houses(600 if stem == "week2" else 150, seed).to_csv(f"{stem}.csv", index=False)
+    houses(30).to_csv("week1.csv", index=False)  # so few that the next version is clearly better
     houses().to_parquet("events.parquet")
 
 
@@ -45,8 +54,13 @@ def has_gone_on_to_more_trials(reader):
     assert extended > resumed
 
 
-def has_scored_the_penguins(reader):
-    assert len(json.loads(reader.printed[1])["predictions"]) == 344
+def has_scored_the_last_season(reader):
+    assert len(json.loads(reader.printed[-1])["predictions"]) == 120
+    assert list(reader.names["model"].predict(reader.names["penguin"])["prediction"]) == ["Gentoo"]
+
+
+def has_been_evaluated_by_mlflow(reader):
+    assert reader.names["result"].metrics["accuracy_score"] > 0.9
 
 
 def has_run_the_bare_file(reader):
@@ -65,24 +79,35 @@ def has_accurate_estimators(reader):
 
 
 OUTCOMES = {
-    "README.md": has_a_second_version,
-    "docs/estimators.md": has_accurate_estimators,
-    "docs/model-file.md": has_run_the_bare_file,
-    "docs/registry.md": has_a_second_version,
-    "docs/resuming.md": has_gone_on_to_more_trials,
-    "docs/search-spaces.md": has_searched_the_example_space,
-    "docs/serving.md": has_scored_the_penguins,
-    "docs/tuning.md": has_a_second_version,
-    "docs/updating.md": has_a_second_version,
+    "docs/how-to/promote.md": has_a_second_version,
+    "docs/how-to/resume.md": has_gone_on_to_more_trials,
+    "docs/how-to/scikit-learn.md": has_accurate_estimators,
+    "docs/how-to/track.md": has_been_evaluated_by_mlflow,
+    "docs/how-to/update.md": has_a_second_version,
+    "docs/reference/model-file.md": has_run_the_bare_file,
+    "docs/reference/search-spaces.md": has_searched_the_example_space,
+    TUTORIAL: has_scored_the_last_season,
 }
 
 
-@every_page
-def test_the_examples_run(page):
+def follow(page):
     with Reader(NOT_RUN.get(page, ())) as reader:
         reader.follow(PAGES[page])
     if page in OUTCOMES:
         OUTCOMES[page](reader)
+
+
+@pytest.mark.parametrize("page", sorted(PAGES.keys() - {TUTORIAL, *AFTER_THE_TUTORIAL}))
+def test_the_examples_run(page):
+    follow(page)
+
+
+def test_the_tutorial_runs_and_so_do_the_pages_that_use_its_files(subtests):
+    follow(TUTORIAL)
+    for page in AFTER_THE_TUTORIAL:
+        with subtests.test(page):
+            assert "tutorial" in PAGES[page]
+            follow(page)
 
 
 @pytest.mark.parametrize("page", NOT_RUN)

@@ -4,6 +4,7 @@ import re
 
 import click
 
+import automl_elm
 from automl_elm.cli import main
 from automl_elm.elm.presets import PRESETS
 from automl_elm.search.space.loading import built_in_spaces
@@ -26,20 +27,44 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in titles]
 
 
-def test_every_option_is_in_the_manual():
-    manual = "".join(PAGES.values())
-    options = [param for command in commands() for param in command.params]
-    named = [[*o.opts, *o.secondary_opts] for o in options if isinstance(o, click.Option)]
-    assert [names for names in named if not any(name in manual for name in names)] == []
+def test_every_option_that_the_manual_names_exists():
+    params = [param for command in commands() for param in command.params]
+    options = {name for param in params for name in (*param.opts, *param.secondary_opts)}
+    not_ours = {"--help", "--memory-limit", "--preload", "--workers"}
+    named = re.findall(r"`(?:automl-elm |tune )?(--[a-z-]+)", "".join(PAGES.values()))
+    assert set(named) - options - not_ours == set()
+
+
+def test_the_source_points_to_pages_that_exist():
+    source = "".join(file.read_text("utf-8") for file in ROOT.glob("automl_elm/**/*.py"))
+    assert set(re.findall(r"docs/[\w/-]+\.md", source)) - PAGES.keys() == set()
+
+
+def test_the_architecture_names_every_package_and_only_files_that_exist():
+    package = ROOT / "automl_elm"
+    named = set(re.findall(r"`([\w/]+(?:/|\.py))`", PAGES["docs/architecture.md"]))
+    assert {f"{file.parent.name}/" for file in package.glob("*/__init__.py")} - named == set()
+    assert [n for n in named if not (ROOT / n).exists() and not any(package.rglob(n))] == []
+
+
+def test_every_command_is_in_the_reference():
+    documented = re.findall(r":prog_name: automl-elm (\w+)", PAGES["docs/reference/commands.md"])
+    assert sorted(documented) == sorted(main.list_commands(None))
+
+
+def test_every_public_name_is_in_the_reference():
+    documented = re.findall(r"^::: (\S+)", "".join(PAGES.values()), re.MULTILINE)
+    for name in automl_elm.__all__:
+        assert f"{getattr(automl_elm, name).__module__}.{name}" in documented
 
 
 def test_every_built_in_space_is_listed():
-    table = PAGES["docs/search-spaces.md"].partition("\n## ")[0]
+    table = PAGES["docs/reference/search-spaces.md"].partition("\n## ")[0]
     assert [name for name in built_in_spaces() if f"`{name}`" not in table] == []
 
 
 def test_every_preset_is_listed_with_its_tasks():
-    page = PAGES["docs/algorithms.md"].partition("### Variants")[0]
+    page = PAGES["docs/reference/algorithms.md"].partition("### Variants")[0]
     rows = re.findall(r"^\| ([\w, -]+)(°?)†? \|", page, re.MULTILINE)
     is_for_classes_only = {name: bool(mark) for names, mark in rows for name in names.split(", ")}
     for name, found in PRESETS.items():
