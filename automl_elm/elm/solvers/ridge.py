@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -45,7 +46,7 @@ class RidgeSums:
     gram: Gram
     C: float
 
-    def plus(self, rows: Rows) -> RidgeSums:
+    def plus(self, rows: Rows) -> Self:
         total = self.gram + accumulate(self.layer, rows)
         if rows.x.dtype != np.float64 and not total.outweighs_float32_rounding(1 / self.C):
             total = self.gram + accumulate(self.layer, rows, dtype=np.float64)
