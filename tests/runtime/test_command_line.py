@@ -16,7 +16,7 @@ from tests.support import run
 from tests.table.samples import HEADER, as_csv, orders, save
 
 PROGRAM = str(Path(sys.executable).with_name("automl-elm"))
-SEARCH_LIBRARIES = {"mlflow", "onnx", "optuna", "pandas", "pyarrow", "rich", "scipy", "sklearn"}
+SEARCH_LIBRARIES = {"mlflow", "onnx", "optuna", "pandas", "rich", "scipy", "sklearn"}
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_help_has_examples_that_parse(words):
 @pytest.mark.parametrize(
     ("words", "unwanted"),
     [
-        (["--help"], SEARCH_LIBRARIES | {"numpy", "polars", "onnxruntime"}),
+        (["--help"], SEARCH_LIBRARIES | {"numpy", "polars", "pyarrow", "onnxruntime"}),
         (["predict", "model.onnx", "orders.csv"], SEARCH_LIBRARIES),
     ],
 )
