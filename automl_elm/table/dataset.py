@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -11,14 +10,12 @@ from automl_elm.table import limits
 from automl_elm.table.column_type import Typed
 from automl_elm.table.columns.category import fragile_levels
 from automl_elm.table.io.block import Block, count
-from automl_elm.table.io.sources import name_of
-from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import LabelledRows, Words, missing_in
 from automl_elm.table.schema import OUTPUT_NAMES, Column, Schema, distinct_names
 from automl_elm.table.screening.selection import screen
 from automl_elm.table.series import to_words
 from automl_elm.table.target import choose_positive, make_target, usable_labels
-from automl_elm.table.typed_table import TypedTable, read_typed
+from automl_elm.table.typed_table import TypedTable
 from automl_elm.table.words import fold
 
 
@@ -38,14 +35,6 @@ class Dataset(LabelledRows):
     @property
     def target(self) -> str:
         return self.schema.target.name
-
-
-def load_dataset(
-    source: Any, options: TableOptions | None = None, notify: Notify = lambda _: None
-) -> Dataset:
-    """`source` is a path, "-" for standard input, or a pandas, Polars or Arrow table."""
-    table = read_typed(source, options or TableOptions(), notify)
-    return make_dataset(table, name_of(source), notify)
 
 
 def make_dataset(table: TypedTable, table_name: str, notify: Notify) -> Dataset:

@@ -1,5 +1,7 @@
 """Whether a column holds numbers, despite stray words, or codes that look like them."""
 
+import math
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,8 +27,8 @@ def as_numbers(candidate: Candidate, notify: Notify) -> Parsed | None:
     unit = shared_unit(sample)
     if candidate.is_forced or (unit and len(set(sample)) > FEW_VALUES):
         return to_numbers(cells, ".", unit)
-    if cells.dtype.to_python() is bool or (
-        sum(map(is_number, sample)) < 0.3 * len(sample) and not _has_many_numbers(cells)
+    if cells.dtype.to_python() is bool or not (
+        _has_some_numbers(sample) or _has_many_numbers(cells)
     ):
         return None
     parsed = to_numbers(cells)
@@ -48,6 +50,11 @@ def _holds_classes(candidate: Candidate) -> bool:
 
 def _has_few_values(values: np.ndarray) -> bool:
     return all(len(np.unique(part)) <= FEW_VALUES for part in (values[:SAMPLE], values))
+
+
+def _has_some_numbers(sample: list[str]) -> bool:
+    needed = math.ceil(0.3 * len(sample))
+    return len(list(islice(filter(is_number, sample), needed))) == needed
 
 
 def _has_many_numbers(cells: pl.Series) -> bool:
