@@ -77,7 +77,7 @@ def test_no_rows_give_no_predictions(server):
 def test_labels_codes_dates_and_bounds_come_through(tmp_path):
     rows = [f"{i % 3:03};2024-01-{1 + i % 28:02};{i},5;0{i % 3};{i},25" for i in range(60)]
     (tmp_path / "t.csv").write_text("\n".join(["code;day;size;kind;cost", *rows]))
-    row = {"code": "001", "day": "2024-01-05T10:00:00+02:00", "size": 1.234}
+    row = {"code": "001", "day": "2024-01-05T10:00:00Z", "size": 1.234}
     for target, other in ("kind", "cost"), ("cost", "kind"):
         content = small_model(load_dataset("t.csv", TableOptions(target=target, drop=[other])))
         expected = Model(content).predict(pd.DataFrame([row]))
@@ -87,6 +87,8 @@ def test_labels_codes_dates_and_bounds_come_through(tmp_path):
             assert_same(predictions(as_csv), expected)
             assert list(expected) == server.get("/schema").json()["outputs"]
             assert "'day'" in server.post({"inputs": row | {"day": "2024-02-31"}}).text
+            shifted = server.post({"inputs": row | {"day": "2024-01-05T10:00:00+02:00"}})
+            assert shifted.status_code == 400 and "offset from UTC" in shifted.text
         assert target == "cost" or expected["prediction"][0] == "01"
 
 
