@@ -22,18 +22,13 @@ class Version:
         return ask_registry("content", self.name, self.version)
 
     def model(self) -> Model:
-        return self.open(self.content())
-
-    def open(self, content: bytes) -> Model:
         from automl_elm.runtime.model import Model
 
+        content = self.content()
         try:
             return Model(content)
         except InputError as error:
             raise InputError(f"{self.name} version {self.version}: {error}") from error
-
-    def __iter__(self) -> Any:
-        return iter((self.name, self.version))
 
 
 def load(model: str | os.PathLike[str]) -> Model:
@@ -72,10 +67,6 @@ def resolve(address: str) -> Version:
 def find(name: str, which: str | int) -> Version:
     """`which` is a number, an alias or `latest`."""
     return Version(name, *ask_registry("find", name, str(which)))
-
-
-def fetch(name: str, version: int) -> bytes:
-    return ask_registry("content", name, version)
 
 
 def ask_registry(method: str, *arguments: Any) -> Any:

@@ -21,11 +21,22 @@ import yaml
 
 from automl_elm import __version__
 from automl_elm.runtime.metadata import METADATA_KEY, ModelInfo
+from automl_elm.table.words import number_aliases
 from automl_elm.tracking import tags
 from automl_elm.tracking.tags import MODEL_FILE
 
 # All that the carried source imports, and onnx for MLflow's own `onnx` flavor.
-REQUIREMENTS = ("mlflow", "numpy", "onnx", "onnxruntime", "pandas", "polars", "psutil", "pyarrow")
+REQUIREMENTS = (
+    "fastexcel",
+    "mlflow",
+    "numpy",
+    "onnx",
+    "onnxruntime",
+    "pandas",
+    "polars",
+    "psutil",
+    "pyarrow",
+)
 _ROOT = Path(__file__).parents[2]
 _ENTRY_MODULE = "automl_elm.registry.pyfunc"  # every stored version's loader imports this name
 _LOADER = b'''"""Loads the model with the installed automl-elm, or else with the copy here."""
@@ -132,9 +143,14 @@ def imported_names(path: Path) -> Iterator[str]:
 def _manifest(info: ModelInfo, size: int) -> dict[str, Any]:
     """The MLmodel file."""
     # With a stricter type MLflow refuses whole numbers as doubles, and blanks as whole numbers.
-    inputs = {column.name: "any" for column in info.schema.columns}
+    # But only as strings does it keep 007 apart from 07 when it reads CSV.
+    inputs = {
+        column.name: "string" if any(map(number_aliases, column.fragile_levels)) else "any"
+        for column in info.schema.columns
+    }
     if info.classes:
-        outputs = {"prediction": "long" if info.integer_labels else "string"}
+        label = "long" if info.integer_labels else "string"
+        outputs = {"prediction": "boolean" if info.boolean_labels else label}
         outputs |= {f"probability_{label}": "double" for label in info.classes}
     else:
         outputs = dict.fromkeys(("prediction", "lower", "upper"), "double")

@@ -21,8 +21,8 @@ import pytest
 
 from automl_elm.registry.registration import register
 from automl_elm.runtime.model import Model
-from automl_elm.server.formats import BodyReader
 from automl_elm.table.options import TableOptions
+from automl_elm.tracking.packaging import REQUIREMENTS, carried_sources, imported_names
 from tests.support import load_dataset, small_model
 from tests.tracking.stores import client
 
@@ -32,7 +32,7 @@ HEADER = "code,region,visits,paid,since,size (m²),label"
 def table(labels):
     """Codes like numbers, a word like a gap, blanks, booleans and dates."""
     random = np.random.default_rng(0)
-    cells = ["007", "010", "1.50", "300"], ["NA", "EU", "", "None"], range(9), ["true", "false"]
+    cells = ["007", "07", "1.50", "300"], ["NA", "EU", "", "None"], range(9), ["true", "false"]
     cells += (
         ["2020-01-31", "2021-06-01T10:00:00Z", "2022-03-04", ""],
         ['"1,5"', "", '"2,25"', "7"],
@@ -82,7 +82,7 @@ def test_the_version_needs_no_automl_elm_and_holds_no_rows():
     assert mlflow.models.Model.load(folder).saved_input_example_info is None
     assert mlflow.onnx.load_model(location).SerializeToString() == model.content
     names = zipfile.ZipFile(folder / "code" / "automl_elm.zip").namelist()
-    assert not [name for name in names if "/search/" in name or "/learn/" in name]
+    assert not [name for name in names if "/search/" in name or "/tracking/" in name]
     # Without `site`, the path has the libraries but no editable install of this package.
     libraries = str(Path(mlflow.__file__).parent.parent)
     code = (
@@ -126,29 +126,51 @@ def served():
         server.wait()
 
 
-def test_mlflow_models_serve_answers_alike_in_every_format(served):
+def test_mlflow_models_serve_answers_alike_or_names_the_level_that_it_lost(served):
     model, post = served
     frame = as_text("rows.csv")
     frame.loc[0, "visits"] = ""
     expected = model.predict(frame)
-    typed = frame.replace("", None).astype(object)
+    typed = frame.replace("", None).astype(object).assign(region=frame["region"])
     typed["visits"] = pd.Series([int(v) if v else None for v in frame["visits"]], dtype=object)
     records = json.loads(typed.to_json(orient="records"))
     split = json.loads(typed.to_json(orient="split"))
-    for body, kind in (
-        (frame.to_csv(index=False), "text/csv"),
-        (json.dumps({"dataframe_records": records}), "application/json"),
-        (json.dumps({"dataframe_split": split}), "application/json"),
-    ):
-        pd.testing.assert_frame_equal(post(body.encode(), kind), expected, check_dtype=False)
+    for body in {"dataframe_records": records}, {"dataframe_split": split}:
+        answers = post(json.dumps(body).encode(), "application/json")
+        pd.testing.assert_frame_equal(answers, expected, check_dtype=False)
     alone = post(json.dumps({"dataframe_records": records[:1]}).encode(), "application/json")
     pd.testing.assert_frame_equal(alone, expected[:1], check_dtype=False)
-    # Training had decimal commas, but a body has points, whatever its other rows look like.
-    body = f'{HEADER}\n007, EU,3,true,2021-05-06,2.125,\n010,NA,1,false,,"1,5",\n'.encode()
-    feeds = BodyReader(model.info.schema, 10).for_type("text/csv")(body)
-    assert feeds["size (m²)"].tolist() == [2.125, 1.5]
-    ours = pd.DataFrame(model.columns(model.run(feeds)))
-    pd.testing.assert_frame_equal(post(body, "text/csv"), ours, check_dtype=False)
+    european = frame["region"] == "EU"
+    answers = post(frame[european].to_csv(index=False).encode(), "text/csv")
+    expected = expected[european].reset_index(drop=True)
+    pd.testing.assert_frame_equal(answers, expected, check_dtype=False)
+    with pytest.raises(HTTPError, match="400") as refusal:
+        post(frame.to_csv(index=False).encode(), "text/csv")
+    assert "'region'" in json.load(refusal.value)["message"]
     for bad in b"code\n007", b"a,b\n1,2,3", b"":
         with pytest.raises(HTTPError, match="400"):
             post(bad, "text/csv")
+
+
+def test_a_model_that_lists_no_fragile_levels_is_guarded_too(monkeypatch):
+    """As those of the first release."""
+    monkeypatch.setattr("automl_elm.table.dataset.fragile_levels", lambda words: ())
+    loaded = mlflow.pyfunc.load_model(registered(["a", "b"])[1])
+    with pytest.raises(mlflow.MlflowException, match="Column 'region'"):
+        loaded.predict(pd.read_csv("rows.csv"))
+
+
+def test_the_requirements_cover_what_the_carried_source_imports():
+    names = {name.partition(".")[0] for path in carried_sources() for name in imported_names(path)}
+    assert names - set(sys.stdlib_module_names) - {"automl_elm"} <= set(REQUIREMENTS)
+
+
+def test_mlflow_evaluates_the_column_of_predictions():
+    model, location = registered(["a", "b", "c"])
+    rows = as_text("rows.csv")
+    rows["prediction"] = mlflow.pyfunc.load_model(location).predict(rows)["prediction"]
+    result = mlflow.models.evaluate(
+        data=rows, targets="label", predictions="prediction", model_type="classifier"
+    )
+    expected = model.evaluate("rows.csv").metrics["accuracy"]
+    assert result.metrics["accuracy_score"] == pytest.approx(expected)
