@@ -12,7 +12,6 @@ from automl_elm.elm.network import Chain
 from automl_elm.elm.recipe import Recipe
 from automl_elm.elm.solvers.table import SOLVERS
 
-METHODS = SOLVERS
 
 
 def path(job: Job) -> Iterator[Step]:

@@ -71,7 +71,7 @@ class Budget:
     def cut_trial(self, spec: Spec, problem: Problem, plan: Plan, seconds: float) -> Spec:
         """The spec with as few nodes and rows given up as will make it fit, or the smallest."""
         enough = _ENOUGH_NODES.get(spec.param("solver"), 150)
-        stops_itself = spec.method.grows and self.deadline is not None
+        stops_itself = spec.solver.grows and self.deadline is not None
         while True:
             if _most_rows(spec, problem) < min(spec["rows"], len(problem)):
                 spec = with_rows(spec, _most_rows(spec, problem))
@@ -85,7 +85,7 @@ class Budget:
                 spec = spec.changed(metric_steps=int(spec.param("metric_steps") * 0.8))
             elif not fewer_nodes and n_rows > max(_FEWEST_ROWS, 3 * problem.n_classes):
                 spec = with_rows(spec, int(n_rows * 0.75))
-            elif n_nodes > _FEWEST_NODES and (fewer_nodes or not spec.method.sized_by_rows):
+            elif n_nodes > _FEWEST_NODES and (fewer_nodes or not spec.solver.sized_by_rows):
                 spec = with_nodes(spec, int(n_nodes * 0.85))
             else:
                 return spec
@@ -104,7 +104,7 @@ class Budget:
 def _most_rows(spec: Spec, problem: Problem) -> int:
     """An exact kernel's file and latency grow with its cells, so they are few."""
     most = int(_MOST_CELLS * spec.size / OVERLAP)
-    return min(most, len(problem)) if spec.method.sized_by_rows else len(problem)
+    return min(most, len(problem)) if spec.solver.sized_by_rows else len(problem)
 
 
 def _is_mostly_metric(spec: Spec, problem: Problem, plan: Plan) -> bool:

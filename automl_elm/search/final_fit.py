@@ -104,7 +104,7 @@ def _calls(
         spec, stand_in, seconds = member.spec, member.model, left()
         if context.updatable:  # later updates take every row as seen
             spec = with_rows(spec, len(problem))
-        elif not (is_limited and spec.method.sized_by_rows):
+        elif not (is_limited and spec.solver.sized_by_rows):
             share = min(0.9, n_workers / (len(waiting) - done))
             spec = budget.cut_refit(spec, problem, seconds * share)
         if stand_in is None:

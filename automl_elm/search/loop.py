@@ -16,7 +16,7 @@ from automl_elm.search.executors.processes import Pool, WorkerLost
 from automl_elm.search.final_fit import refit_seconds
 from automl_elm.search.footprint import Footprint
 from automl_elm.search.objective import Context, Limits
-from automl_elm.search.space.proposer import Proposer, Result, Ticket
+from automl_elm.search.space.proposer import Proposer
 from automl_elm.search.space.spec import Spec
 from automl_elm.search.trial import Trial
 
@@ -142,11 +142,14 @@ class _Loop:
         room = min(left - owed, left / (1 + _REFIT_SHARE))
         least_seconds = 0.02 if is_first else budget.trial_seconds / 2
         seconds = min(budget.trial_seconds, max(room, least_seconds))
-        for ticket in self._proposals(earlier, seen):
-            spec = _within_limits(ticket.spec, seen)
+        blended = {*seen.choice.winner, *seen.choice.blend} if seen.choice else set()
+        # An entry whose model was too large may do well when smaller.
+        ended = [each for each in seen.trials if seen.excess(each) <= 1]
+        for trial in self.proposer.proposals(earlier, ended, blended):
+            spec = _within_limits(trial.spec, seen)
             spec = budget.cut_trial(spec, self.problem, self.plan, seconds)
             # A growing model ends when told to, so it only needs the time for a useful size.
-            least = with_nodes(spec, 200) if spec.method.grows else spec
+            least = with_nodes(spec, 200) if spec.solver.grows else spec
             needed = budget.expected(spec, least.trial_cost(self.problem, self.plan))
             refit_share = min(_REFIT_SHARE, objective.refit_share(least, self.context))
             room = min(left - owed, left / (1 + refit_share))
@@ -160,18 +163,10 @@ class _Loop:
             leader=self._leader_to_keep_up_with(spec, needed, seen),
         )
         number = first_free(each.number for each in (*self.history, *self.running.values()))
-        trial = Trial(spec, number, len(earlier), ticket.start, time.time())
+        trial = replace(trial, proposed=spec, number=number, started_at=time.time())
         run = objective.run_and_refit if seen.limit.is_limited else objective.run
         self.running[self.workers.submit(run, trial, limits)] = trial
         return True
-
-    def _proposals(self, earlier: list[Trial], seen: Leaderboard) -> Iterable[Ticket]:
-        useful = {*seen.choice.winner, *seen.choice.blend} if seen.choice else set()
-        # An entry whose model was too large may do well when smaller.
-        ended = [each for each in seen.trials if seen.excess(each) <= 1]
-        results = [Result(t.spec, t.smooth_loss, t in useful) for t in ended]
-        tickets = [Ticket(t.proposed, t.start) for t in earlier]
-        return self.proposer.proposals(len(earlier), tickets, results)
 
     def _leader_to_keep_up_with(
         self, spec: Spec, seconds: float, seen: Leaderboard
@@ -195,7 +190,7 @@ class _Loop:
 
     def _add(self, trial: Trial) -> None:
         if trial.state == "finished":
-            grown = trial.path.get("path_L") if trial.spec.method.grows else None
+            grown = trial.path.get("path_L") if trial.spec.solver.grows else None
             ran = with_nodes(trial.proposed, int(grown[-1])) if grown else trial.proposed
             cost = ran.trial_cost(self.problem, self.plan)
             self.budget = self.budget.with_timing(ran, cost, trial.seconds)
@@ -214,7 +209,7 @@ class _Loop:
 def _within_limits(spec: Spec, seen: Leaderboard) -> Spec:
     if (most := seen.most_nodes(spec.name)) == math.inf:
         return spec
-    cut = with_rows if spec.method.sized_by_rows else with_nodes
+    cut = with_rows if spec.solver.sized_by_rows else with_nodes
     return cut(spec, max(4, int(most)))
 
 

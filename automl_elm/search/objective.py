@@ -5,6 +5,7 @@ import pickle
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -66,7 +67,7 @@ def run_and_refit(context: Context, trial: Trial, limits: Limits) -> Trial:
     if not (model := refit(context, trial.spec) or trial.model):
         return trial
     # More rows would change an exact kernel's size, and no other model's.
-    is_final = trial.spec.method.sized_by_rows or model.n_rows >= len(context.problem)
+    is_final = trial.spec.solver.sized_by_rows or model.n_rows >= len(context.problem)
     return replace(trial, model=replace(model, is_final=is_final))
 
 
@@ -82,7 +83,7 @@ def with_predictions(trial: Trial, best: Pick, scorer: Scorer) -> Trial:
 
 def score_kind(spec: Spec, problem: Problem) -> str | Warp:
     """What the model's scores stand for, and so which head they need."""
-    return spec.method.class_scores if problem.n_classes else problem.warp(spec["target"])
+    return spec.solver.class_scores if problem.n_classes else problem.warp(spec["target"])
 
 
 def refit_share(spec: Spec, context: Context) -> float:
@@ -101,7 +102,7 @@ def refit(context: Context, spec: Spec, deadline: float = math.inf) -> Fitted | 
     samples, names = [sample[: spec["rows"]] for sample in samples], spec.block_names(problem)
     try:
         rows = (problem.rows(names, spec["target"], sample) for sample in samples)
-        fit = fit_online if context.updatable else methods.fit
+        fit = partial(fit_online, exact=context.stored_rows) if context.updatable else methods.fit
         return _combined([fit(spec.recipe, each, check) for each in rows], samples, is_final=True)
     except OutOfTime, MemoryError, np.linalg.LinAlgError:
         return None
@@ -109,7 +110,7 @@ def refit(context: Context, spec: Spec, deadline: float = math.inf) -> Fitted | 
 
 def _averages(spec: Spec, plan: Plan) -> bool:
     """The grown models of several folds average into a better one than a fit on all rows."""
-    return spec.method.grows and len(plan.folds) > 1 and not plan.looks_ahead
+    return spec.solver.grows and len(plan.folds) > 1 and not plan.looks_ahead
 
 
 def _combined(models: list[Predictor], samples: list[np.ndarray], is_final: bool) -> Fitted:
@@ -141,9 +142,9 @@ def fold_paths(context: Context, spec: Spec, check: Callable[[], None]) -> Itera
         return Job(spec.recipe, rows, held_out, spec.sweep, check, cache)
 
     if spec.shares_work(plan):
-        assert spec.method.fold_paths is not None
+        assert spec.solver.fold_paths is not None
         place, whole = np.argsort(plan.everything), job(plan.everything, plan.everything[:0], {})
-        yield from spec.method.fold_paths(whole, [place[fold.valid] for fold in plan.folds])
+        yield from spec.solver.fold_paths(whole, [place[fold.valid] for fold in plan.folds])
         return
     for number, fold in enumerate(plan.folds):
         cache = context.caches.setdefault((number, *names, spec["target"], spec["rows"]), {})
@@ -162,7 +163,7 @@ class _CrossValidation:
     def run(self) -> Trial:
         paths: list[list[Step]] = []
         for steps in fold_paths(self.context, self.spec, self.check):
-            paths.append(self._grow(steps, paths) if self.spec.method.grows else list(steps))
+            paths.append(self._grow(steps, paths) if self.spec.solver.grows else list(steps))
             if len(paths) == 1 and self._is_hopeless(paths[0]):
                 return replace(self.trial, state="pruned", note="far behind after the first fold")
         points = list(zip(*paths, strict=False))  # as far as every fold got

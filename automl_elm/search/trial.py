@@ -8,7 +8,7 @@ import numpy as np
 
 from automl_elm.elm.job import Predictor
 from automl_elm.search.footprint import Footprint
-from automl_elm.search.record import Params
+from automl_elm.search.space.definition import Params
 from automl_elm.search.space.spec import Spec
 from automl_elm.search.validation.scorer import Head
 
@@ -79,7 +79,7 @@ class Trial:
         sizes = {
             "file_bytes": footprint.bytes,
             "latency_seconds": footprint.seconds,
-            "n_nodes": self.model.n_rows if self.spec.method.sized_by_rows else self.spec.size,
+            "n_nodes": self.model.n_rows if self.spec.solver.sized_by_rows else self.spec.size,
         }
         return replace(self, metrics=self.metrics | sizes)
 

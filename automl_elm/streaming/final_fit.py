@@ -95,7 +95,7 @@ class StreamedFit:
         assert trial.model
         spec, problem, predictor = trial.spec, self.context.problem, trial.model.predictor
         kind, names = score_kind(spec, problem), spec.block_names(problem)
-        outputs = output_layers(predictor, kind == "logits") if spec.method.streams else []
+        outputs = output_layers(predictor, kind == "logits") if spec.solver.streams else []
         if not outputs:
             self.notify(f"A {spec.name} model cannot stream rows, so it keeps to the sample.")
         n_rows = max(1000, planning.STEP_SCORES // problem.n_outputs)

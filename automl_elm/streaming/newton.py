@@ -14,10 +14,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from automl_elm.elm.job import Predictor, Rows, blocks
+from automl_elm.elm.job import Predictor, Rows, Transform, blocks
 from automl_elm.elm.layers.maps import Layer
 from automl_elm.elm.linalg.gram import Gram, accumulate
-from automl_elm.elm.network import Average, Chain, Network, Transform
+from automl_elm.elm.network import Average, Chain, Network
 from automl_elm.elm.solvers.logistic import LogLoss
 from automl_elm.elm.solvers.ridge import solve_ridge
 

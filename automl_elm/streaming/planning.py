@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from automl_elm.elm.cost import FLOP, PASS
-from automl_elm.elm.methods import METHODS
+from automl_elm.elm.solvers.table import SOLVERS
 from automl_elm.search.problem import Problem
 from automl_elm.search.space.definition import Range, Space
 from automl_elm.search.validation.plan import Fold, Plan
@@ -76,7 +76,7 @@ class Allowance:
 
 
 def streamable(space: Space) -> Space:
-    return space.narrowed(lambda recipe: METHODS[recipe.solver].streams)
+    return space.narrowed(lambda recipe: SOLVERS[recipe.solver].streams)
 
 
 def with_most_nodes(space: Space, most: int) -> Space:

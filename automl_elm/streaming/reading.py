@@ -15,13 +15,12 @@ from automl_elm.encode.encoder import FLAG_BUDGET
 from automl_elm.errors import InputError, Notify
 from automl_elm.streaming.reservoir import Reservoir
 from automl_elm.streaming.spool import Spool
-from automl_elm.table.columns.convert import to_words
-from automl_elm.table.dataset import Dataset, make_dataset, rows_to_learn_from
+from automl_elm.table.dataset import Dataset, group_words, make_dataset
 from automl_elm.table.io.block import Block, join_blocks
-from automl_elm.table.io.sources import name_of
+from automl_elm.table.io.sources import name_of, read_blocks
 from automl_elm.table.options import TableOptions
 from automl_elm.table.schema import Column
-from automl_elm.table.typed_table import TypedTable, training_blocks, type_table, with_exact_names
+from automl_elm.table.typed_table import TypedTable, type_table, with_exact_names
 
 BLOCK_CELLS = 1_100_000  # a little more than the readers' own blocks, which then stay whole
 _SAMPLE_CELLS = 10_000_000  # more would only slow the search down
@@ -38,8 +37,7 @@ class LargeTable:
     n_rows: int  # with a target
     sample_size: int  # the rows that were drawn
     options: TableOptions  # with names as in the header
-    lines: np.ndarray  # for each of the sample's rows: where it stands in the source
-    groups: np.ndarray | None  # and its group, as a word
+    groups: np.ndarray | None  # of the sample's rows, as words
     order: Column | None
 
 
@@ -54,7 +52,7 @@ def read_table(
     notify: Notify,
 ) -> tuple[Dataset, LargeTable | None]:
     """`most_bytes` is for the cells and `n_copies` of their encoding. `stack` closes the spool."""
-    blocks = _bounded(training_blocks(source, options, notify))
+    blocks = _bounded(read_blocks(source, options, notify))
     head, n_rows, capacity = list[Block](), 0, math.inf
     for block in blocks:
         head.append(block)
@@ -81,7 +79,15 @@ def read_table(
         spool.append(block)
         reservoir.add(block)
     table, dataset = _typed_sample(reservoir, options, name_of(source), notify)
-    return dataset, _large_table(table, spool, reservoir.n_labelled, size)
+    options, cells = table.options, table.block.keep(np.isin(table.block.lines, dataset.lines))
+    groups = group_names(cells, options.group) if options.group else None
+    order = table.columns[options.order_by].column if options.order_by else None
+    return dataset, LargeTable(spool, reservoir.n_labelled, size, options, groups, order)
+
+
+def group_names(block: Block, column: str) -> np.ndarray:
+    words = group_words(block, column)
+    return words.levels[words.codes]
 
 
 def _bounded(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -129,17 +135,3 @@ def _typed_sample(
         table = type_table(sample.keep(is_drawn), options, lambda _: None)
         dataset = make_dataset(table, name, lambda _: None)
     return table, dataset
-
-
-def _large_table(table: TypedTable, spool: Spool, n_rows: int, sample_size: int) -> LargeTable:
-    options, typed = table.options, table.columns
-    target, weight = typed[str(options.target)], typed.get(options.weight or "")
-    block = table.block.keep(rows_to_learn_from(table.block, target, weight, lambda _: None))
-    groups = group_words(block, options.group) if options.group else None
-    order = typed[options.order_by].column if options.order_by else None
-    return LargeTable(spool, n_rows, sample_size, options, block.lines, groups, order)
-
-
-def group_words(block: Block, name: str) -> np.ndarray:
-    words = to_words(block.columns[name], "category", keeps_case=True)
-    return words.levels[words.codes]

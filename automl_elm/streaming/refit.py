@@ -9,7 +9,7 @@ import numpy as np
 
 from automl_elm.elm.job import Rows
 from automl_elm.elm.network import Network
-from automl_elm.elm.solvers.online import OnlineNetwork, Sums
+from automl_elm.elm.solvers.online import Sums
 from automl_elm.streaming.chunks import Part
 from automl_elm.streaming.newton import Derivatives, losses_at
 
@@ -67,13 +67,10 @@ class OnlineRefit(Refit):
     """`update` adds to the plain sums of all rows, so these are exact and start from zero."""
 
     def __init__(self, part: Part, rows: Rows, sums: Sums) -> None:
-        layer, zero = replace(part.output.layer, whitening=sums.whitening), 0 * part.output.beta
-        output = replace(part.output, layer=layer, beta=zero, dtype=np.float64)
+        output = replace(part.output, layer=sums.layer, beta=0 * part.output.beta, dtype=np.float64)
         super().__init__(replace(part, output=output), rows)
         self._sums = sums
 
     def advance(self, free: Derivatives, held: Derivatives) -> None:
-        layer, ridge, everything = self.part.output.layer, 1 / self._sums.C, free + held
-        self.checked, final = (Network.of(layer, each.step(ridge)) for each in (free, everything))
-        sums = replace(self._sums, gram=everything.gram)
-        self.final = OnlineNetwork(final.layer, final.beta, sums)
+        self.checked = replace(self._sums, gram=free.gram).model()
+        self.final = self._sums.network((free + held).gram)

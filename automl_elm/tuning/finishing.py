@@ -15,7 +15,7 @@ from automl_elm.search.final_fit import Refitted
 from automl_elm.search.footprint import Footprint
 from automl_elm.search.loop import first_free
 from automl_elm.search.objective import Context
-from automl_elm.search.record import Params
+from automl_elm.search.space.definition import Params
 from automl_elm.search.space.spec import Spec
 from automl_elm.search.trial import Trial
 from automl_elm.tracking.recording import Recording

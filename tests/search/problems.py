@@ -34,7 +34,7 @@ def first_spec(name, problem):
     """The entry's first start in the default space."""
     start = next((start for start in DEFAULT.starts if start.name == name), Start(name, {}))
     proposer = Proposer(Space({name: DEFAULT.entries[name]}, (start,)), problem, 0)
-    return next(proposer.proposals(0, [], [])).spec
+    return next(proposer.proposals([], [])).spec
 
 
 def entries_for(*class_counts):

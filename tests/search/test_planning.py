@@ -6,16 +6,16 @@ import numpy as np
 
 from automl_elm.search.problem import VIEWS
 from automl_elm.search.space.definition import FAMILIES
-from automl_elm.search.space.proposer import Proposer, Result
+from automl_elm.search.space.proposer import Proposer
 from tests.search.problems import DEFAULT, problem_of
 
 
 def proposed(n_trials, seed=0, loss_of=lambda spec: 1.0, space=DEFAULT, problem=None):
-    proposer, tickets, results = Proposer(space, problem or problem_of(2), seed), [], []
-    for index in range(n_trials):
-        tickets.append(next(proposer.proposals(index, tickets, results)))
-        results.append(Result(tickets[-1].spec, loss_of(tickets[-1].spec), False))
-    return [ticket.spec for ticket in tickets]
+    proposer, trials = Proposer(space, problem or problem_of(2), seed), []
+    for _ in range(n_trials):
+        trial = next(proposer.proposals(trials, trials))
+        trials.append(replace(trial, smooth_loss=loss_of(trial.spec)))
+    return [trial.spec for trial in trials]
 
 
 def test_every_family_is_among_the_first_trials():

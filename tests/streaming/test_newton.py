@@ -5,7 +5,6 @@ import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from automl_elm.elm.job import Rows
-from automl_elm.elm.layers.maps import draw_layer
 from automl_elm.elm.methods import fit
 from automl_elm.elm.network import Average, Network
 from automl_elm.elm.recipe import Recipe
@@ -21,7 +20,7 @@ from automl_elm.streaming.newton import (
 from automl_elm.streaming.refit import Refit
 
 N, SAMPLE = 30_000, slice(1000)
-RECIPE = Recipe(L=30, C=1.0, scale=2)
+RECIPE = Recipe.of({"L": 30, "C": 1.0, "scale": 2})
 
 
 def rows_of(n_classes, n=N, seed=0):
@@ -43,7 +42,7 @@ def in_chunks(output, rows, share=1.0):
 
 def test_from_zero_one_step_is_the_ridge_fit_on_all_rows():
     rows = rows_of(0)
-    layer = draw_layer(RECIPE, rows.x)
+    layer = RECIPE.layer.draw(rows.x, 0)
     output = OutputLayer((), layer, np.zeros((layer.width, 1)), False)
     h = layer(rows.x.astype(float))
     oracle = Ridge(2.0, fit_intercept=False).fit(h, rows.targets[:, 0], rows.weights)
@@ -99,5 +98,5 @@ def test_a_model_comes_apart_into_its_output_layers_and_together_again():
     np.testing.assert_allclose(by_parts, model.scores(rows.x), atol=1e-3)
     doubled = with_networks(model, [Network(each.layer, 2 * each.beta) for each in outputs])
     np.testing.assert_allclose(doubled.scores(rows.x), 2 * model.scores(rows.x), atol=1e-3)
-    cells = fit(Recipe("kernel", activation="laplace", L=100), rows)
+    cells = fit(Recipe.of({"solver": "kernel", "activation": "laplace", "L": 100}), rows)
     assert output_layers(Average((model, cells)), False) == []

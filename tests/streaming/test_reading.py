@@ -66,5 +66,5 @@ def test_the_hash_covers_rows_outside_the_sample(read):
 def test_too_little_memory_or_disk_is_explained(read):
     with pytest.raises(InputError, match="Raise --max-memory"):
         read({"x": X, "y": 2 * X}, most_bytes=1e4)
-    with files_limited_to(50_000), pytest.raises(InputError, match="Make most_bytes there"):
+    with files_limited_to(50_000), pytest.raises(InputError, match="Make room there"):
         read({"x": X, "y": 2 * X})

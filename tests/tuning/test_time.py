@@ -60,7 +60,7 @@ def test_no_trial_is_started_that_cannot_end_in_time(monkeypatch, n_rows, n_clas
         share(self, context, *limit)
 
     def note_cost(self, function, *arguments):
-        if function is objective.run and not (spec := arguments[0].spec).method.grows:
+        if function is objective.run and not (spec := arguments[0].spec).solver.grows:
             predicted.append(spec.trial_cost(contexts[0].problem, contexts[0].plan).seconds)
         return submit(self, function, *arguments)
 

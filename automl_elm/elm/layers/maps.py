@@ -190,7 +190,3 @@ class LayerParams:
     def draw(self, x: np.ndarray, seed: int = 0, inverse: Inverse = np.asarray) -> Layer:
         layer = MAPS[self.map](self, x, seed, inverse)
         return replace(layer, bias=self.bias, n_direct=x.shape[1] if self.direct else 0)
-
-
-def draw_layer(recipe: Any, x: np.ndarray) -> Layer:
-    return recipe.layer.draw(x, recipe.seed)

@@ -48,10 +48,6 @@ class Sums(RidgeSums):
 
     synthetic: Gram | None = None  # None if the file holds the exact sums
 
-    @property
-    def whitening(self) -> np.ndarray | None:
-        return self.layer.whitening
-
     def network(self, gram: Gram) -> OnlineNetwork:
         """The fit on the sums of a whole table, of which these saw a sample."""
         if self.synthetic and self.layer.bias and gram.ht.shape[1] > 1:

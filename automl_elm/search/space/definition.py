@@ -12,7 +12,8 @@ from automl_elm.elm.heads.targets import TRANSFORMS
 from automl_elm.elm.parameters import Count, parameters_of
 from automl_elm.elm.recipe import PARAMETERS, Recipe
 from automl_elm.search.problem import VIEWS
-from automl_elm.search.record import Params
+
+type Params = dict[str, str | int | float | bool]
 
 FAMILIES = ("elm", "kernel", "twin", "robust", "pruned")
 _ENCODINGS = (*VIEWS, *map("+".join, combinations(VIEWS, 2)))

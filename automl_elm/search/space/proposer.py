@@ -4,8 +4,8 @@ Nothing is remembered here. Each study is rebuilt from the trials so far and see
 index, so a search is repeatable and a resumed one continues exactly.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import cycle
 from typing import Any
 
@@ -21,29 +21,17 @@ from optuna.distributions import (
 from automl_elm.elm.layers.synthetic_centres import CENTRES_PER_ROW
 from automl_elm.elm.recipe import DEFAULTS
 from automl_elm.search.problem import Problem
-from automl_elm.search.record import Params
+from automl_elm.search.space.definition import Params
 from automl_elm.search.space.definition import FAMILIES, Entry, Range, Space, Start, is_integer
 from automl_elm.search.space.samplers import SAMPLERS
 from automl_elm.search.space.spec import Spec
+from automl_elm.search.trial import Trial
 
 # An entry whose best loss is so many times the leader's gets no more starting points,
 _STARTS_WITHIN = 1.25
 _SAMPLES_WITHIN = 1.08  # and no more of Optuna's trials, but for one in ten.
 _MOST_REMEMBERED = 200  # TPE slows down with the trials that it sees
 _NARROW = 100  # so many inputs need no screening, however few the rows
-
-
-@dataclass(frozen=True)
-class Ticket:
-    spec: Spec
-    start: int | None = None  # its place among the starting points
-
-
-@dataclass(frozen=True)
-class Result:
-    spec: Spec
-    loss: float  # infinite if it did not finish
-    is_useful: bool  # a member of the best blend so far
 
 
 class Proposer:
@@ -57,41 +45,46 @@ class Proposer:
             self.starts = _screening_starts(self.starts, self.n_rows, n_inputs)
 
     def proposals(
-        self, index: int, earlier: Sequence[Ticket], results: Sequence[Result]
-    ) -> Iterator[Ticket]:
-        """Trials worth running at this index, the best bet first. The caller takes what fits."""
+        self, earlier: Sequence[Trial], ended: Sequence[Trial], blended: Container[Trial] = ()
+    ) -> Iterator[Trial]:
+        """Trials worth running next, the best bet first. The caller takes what fits.
+
+        `earlier` are all that were started, `ended` those to learn from, and `blended` the members
+        of the best blend so far.
+        """
+        index = len(earlier)
         random = np.random.default_rng([self.seed, index])
         following = 1 + max((t.start for t in earlier if t.start is not None), default=-1)
-        contenders = self._contenders(results, _STARTS_WITHIN)
+        contenders = self._contenders(ended, blended, _STARTS_WITHIN)
         for place, start in list(enumerate(self.starts))[following:]:
-            if start.name in contenders and (
-                spec := self._started(start, earlier, results, random)
-            ):
-                yield Ticket(spec, place)
+            if start.name in contenders and (spec := self._started(start, earlier, ended, random)):
+                yield Trial(spec, index=index, start=place)
+        close = self._contenders(ended, blended, _SAMPLES_WITHIN)
         for _ in range(3):
-            is_open = index % 10 == 0
-            names = list(self.entries) if is_open else self._contenders(results, _SAMPLES_WITHIN)
-            name = _choose_entry(names, results, random)
-            yield Ticket(self._completed(name, {}, results, random))
+            name = _choose_entry(close if index % 10 else [*self.entries], ended, blended, random)
+            yield Trial(self._completed(name, {}, ended, random), index=index)
 
-    def _contenders(self, results: Sequence[Result], within: float) -> list[str]:
-        leader = min((result.loss for result in results), default=np.inf)
-        tried = {result.spec.name for result in results}
-        close = {r.spec.name for r in results if r.is_useful or r.loss <= within * leader}
+    def _contenders(
+        self, ended: Sequence[Trial], blended: Container[Trial], within: float
+    ) -> list[str]:
+        leader = min((trial.smooth_loss for trial in ended), default=np.inf)
+        tried = {trial.name for trial in ended}
+        close = {t.name for t in ended if t in blended or t.smooth_loss <= within * leader}
         return [name for name in self.entries if name in close or name not in tried]
 
     def _started(
         self,
         start: Start,
-        earlier: Sequence[Ticket],
-        results: Sequence[Result],
+        earlier: Sequence[Trial],
+        ended: Sequence[Trial],
         random: np.random.Generator,
     ) -> Spec | None:
         """A start changes its entry's best trial so far. None if it would change nothing."""
         entry = self.entries[start.name]
-        finished = [r for r in results if r.spec.name == start.name and r.loss < np.inf]
-        before = [ticket.spec for ticket in earlier if ticket.spec.name == start.name]
-        base = min(finished, key=lambda r: r.loss).spec if finished else next(iter(before), None)
+        finished = [t for t in ended if t.name == start.name and t.smooth_loss < np.inf]
+        before = [trial.proposed for trial in earlier if trial.name == start.name]
+        best = min(finished, key=lambda trial: trial.smooth_loss, default=None)
+        base = best.spec if best else next(iter(before), None)
         inherited, wanted = (
             _inside(entry, base.params if base else {}),
             _inside(entry, start.params),
@@ -100,24 +93,23 @@ class Proposer:
         if base and start.params and any(wanted.items() <= each.items() for each in tried):
             return None
         rows = {"rows": start.params["rows"]} if "rows" in start.params else {}
-        return self._completed(start.name, inherited | wanted | rows, results, random)
+        return self._completed(start.name, inherited | wanted | rows, ended, random)
 
     def _completed(
-        self, name: str, given: Params, results: Sequence[Result], random: np.random.Generator
+        self, name: str, given: Params, ended: Sequence[Trial], random: np.random.Generator
     ) -> Spec:
         entry = self.entries[name]
         fixed = {k: v[0] for k, v in entry.params.items() if isinstance(v, list) and len(v) == 1}
         params: Params = {"family": entry.family, **fixed, **given}
         if open_ := {k: _distribution(k, v) for k, v in entry.params.items() if k not in params}:
-            own = [r for r in results if r.spec.name == name]
-            history = [(_inside(entry, result.spec.params), result.loss) for result in own]
+            history = [(_inside(entry, t.params), t.smooth_loss) for t in ended if t.name == name]
             params |= _ask(entry.sampler, open_, history, random)
         if "L" in params and Spec(name, params).recipe.has_centres:
             per_row = CENTRES_PER_ROW if params.get("centres") == "synthetic" else 1
             params["L"] = min(int(params["L"]), per_row * self.n_rows)
         sweep = {key: _neighbours(key, entry, params, steps) for key, steps in entry.sweep.items()}
         # Grown models gain from being averaged over seeds. The rest share theirs, and their caches.
-        grows = Spec(name, params).method.grows
+        grows = Spec(name, params).solver.grows
         return Spec(
             name, {"seed": int(random.integers(2**31)) if grows else self.seed, **params}, sweep
         )
@@ -191,9 +183,9 @@ def _neighbours(name: str, entry: Entry, params: Params, multiples: list[float])
     return np.unique(values.round().clip(1).astype(int) if is_integer(name) else values).tolist()
 
 
-def _choose_entry(names: list[str], results: Sequence[Result], random: np.random.Generator) -> str:
+def _choose_entry(names: list[str], ended: Sequence[Trial], blended: Container[Trial], random: np.random.Generator) -> str:
     """Members of the blend rank first, so that time also goes to what complements the leader."""
-    history = [({"model": r.spec.name}, 0.0 if r.is_useful else r.loss) for r in results]
+    history = [({"model": t.name}, 0.0 if t in blended else t.smooth_loss) for t in ended]
     known = [(params, loss) for params, loss in history if params["model"] in names]
     return _ask("tpe", {"model": CategoricalDistribution(names)}, known, random)["model"]
 

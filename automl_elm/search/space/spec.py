@@ -11,7 +11,7 @@ from automl_elm.elm.methods import predict_cost, shares_work_between_folds
 from automl_elm.elm.recipe import Recipe
 from automl_elm.elm.solvers.table import SOLVERS, Solver
 from automl_elm.search.problem import Problem
-from automl_elm.search.record import Params
+from automl_elm.search.space.definition import Params
 from automl_elm.search.space.definition import TrialParams
 from automl_elm.search.validation.plan import Plan
 
@@ -32,7 +32,7 @@ class Spec:
         return Recipe.of({k: v for k, v in self.params.items() if k not in OUTSIDE_RECIPE})
 
     @property
-    def method(self) -> Solver:
+    def solver(self) -> Solver:
         return SOLVERS[self.recipe.solver]
 
     @property
@@ -85,7 +85,7 @@ class Spec:
         )
         shape = self.shape(problem, 0)
         cells = len(plan.scored) * max(problem.n_classes, 1)
-        n_points = 60 if self.method.grows else shape.n_costs * shape.n_sizes
+        n_points = 60 if self.solver.grows else shape.n_costs * shape.n_sizes
         scoring = cells * (10 * n_points + (1500 if problem.n_classes else 100)) * PASS
         return Cost(
             one.seconds * n_fits + scoring + 0.01, one.bytes + cells * (12 * n_points + 100)
