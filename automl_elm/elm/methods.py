@@ -13,7 +13,6 @@ from automl_elm.elm.recipe import Recipe
 from automl_elm.elm.solvers.table import SOLVERS
 
 
-
 def path(job: Job) -> Iterator[Step]:
     """The recipe's fits on the job's rows, one for each point of the sweep."""
     recipe, changes = job.recipe, list[Transform]()

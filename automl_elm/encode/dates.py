@@ -108,7 +108,7 @@ def emit_seconds(text: Value, column: Column) -> tuple[Value, Value]:
 
     is_missing = is_date.op("Not")
     faults = [_is_shifted(text, seconds, column).op("And", is_date)] if column.zone else []
-    if not column.words_are_gaps:
+    if not column.allows_strays:
         words = "|".join(rf"\Q{word}\E" for word in sorted(MISSING_WORDS))
         faults.append(is_missing.op("And", matches(text, rf"(?i)\s*({words})\s*").op("Not")))
     for is_wrong in faults:

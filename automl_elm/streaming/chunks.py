@@ -3,8 +3,8 @@
 import math
 import pickle
 import time
-from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from dataclasses import dataclass, field
+from functools import reduce
 from operator import add
 
 import numpy as np
@@ -15,17 +15,16 @@ from automl_elm.elm.job import Rows
 from automl_elm.encode.encoder import Encoder
 from automl_elm.errors import Notify
 from automl_elm.search.problem import Problem
+from automl_elm.streaming.level_means import LevelMeans, encode_means
 from automl_elm.streaming.newton import Derivatives, OutputLayer, derivatives_of
-from automl_elm.streaming.reading import LargeTable, group_words, sliced
-from automl_elm.table.columns import percent
-from automl_elm.table.columns.convert import to_dates, to_numbers
-from automl_elm.table.conform import labelled_rows
+from automl_elm.streaming.reading import LargeTable, group_names, sliced
+from automl_elm.table.conform import column_values, labelled_rows
 from automl_elm.table.dataset import Dataset
 from automl_elm.table.io.block import Block, join_blocks
 from automl_elm.table.io.stray_rows import without_stray_rows
 from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import LabelledRows
-from automl_elm.table.schema import Column
+from automl_elm.table.schema import Column, Schema
 
 _ENCODED_CELLS = 6_000_000  # in a worker at once
 
@@ -42,17 +41,10 @@ class HeldOut:
     def among(self, block: Block, options: TableOptions) -> np.ndarray:
         is_held = np.isin(block.lines, self.lines, kind="sort")
         if options.group:
-            words = pl.Series(group_words(block, options.group), dtype=pl.String)
+            words = pl.Series(group_names(block, options.group), dtype=pl.String)
             is_held |= words.is_in(self.groups).to_numpy()
-        if order := self.order:
-            cells = block.columns[order.name]
-            if order.is_number:
-                parsed = to_numbers(cells, order.decimal, order.unit)
-                quote = partial(block.holding, order.name)
-                values = percent.scaled(order, parsed.values, parsed.percents, quote)
-            else:
-                values = to_dates(cells, order.date_order).values
-            is_held |= ~(values < self.earliest)
+        if self.order:
+            is_held |= ~(np.asarray(column_values(block, self.order, options)) < self.earliest)
         return is_held
 
 
@@ -68,6 +60,7 @@ class ChunkReader:
     lowest: float  # the sample's least target, standardised
     mean_weight: float
     most_rows: int  # to encode at once: a short cell may become hundreds of numbers
+    means: tuple[LevelMeans, ...] = ()
 
     @classmethod
     def of(
@@ -79,6 +72,7 @@ class ChunkReader:
         held: np.ndarray,
     ) -> ChunkReader:
         """`held` are the sample's validation rows."""
+        assert sample.lines is not None
         groups = set() if table.groups is None else set(table.groups[held]) - {""}
         earliest = math.inf if sample.order is None else float(sample.order[held].min())
         units = None if problem.n_classes else problem.units
@@ -87,22 +81,27 @@ class ChunkReader:
             encoder,
             sample.classes,
             table.options,
-            HeldOut(table.lines[held], sorted(groups), table.order, earliest),
+            HeldOut(sample.lines[held], sorted(groups), table.order, earliest),
             units,
             float(units.standardise(problem.y).min()) if units else 0.0,
             1.0 if sample.weights is None else float(sample.weights.mean()),
             max(200, _ENCODED_CELLS // width),
         )
 
-    def typed(self, block: Block, notify: Notify) -> LabelledRows:
-        # A stray word that the sample happened to miss is a gap, as it would be in the sample.
-        schema = self.encoder.schema
-        schema = replace(
-            schema,
-            columns=tuple(replace(column, words_are_gaps=True) for column in schema.columns),
-            target=replace(schema.target, words_are_gaps=True),
-        )
-        return labelled_rows(block, schema, self.classes, self.options, notify)
+    def split(self, block: Block, notify: Notify) -> tuple[Block, Block]:
+        """The rows that may be learned from, and those that are held out."""
+        block = without_stray_rows(block, notify)
+        is_held = self.held.among(block, self.options)
+        return block.keep(~is_held), block.keep(is_held)
+
+    def typed(self, block: Block, notify: Notify, schema: Schema | None = None) -> LabelledRows:
+        """A stray word that the sample happened to miss counts as missing, as it would there."""
+        schema = (schema or self.encoder.schema).lenient()
+        return labelled_rows(block, schema, self.classes, self.options, notify, without_wild=True)
+
+    def encode(self, rows: LabelledRows, names: set[str]) -> dict[str, np.ndarray]:
+        means = {"means": encode_means(self.means, rows)} if self.means else {}
+        return self.encoder.transform(rows, names, threads=1) | means
 
     def rows(self, x: np.ndarray, typed: LabelledRows, warp: Warp | None) -> Rows:
         weights = typed.weights
@@ -136,36 +135,35 @@ class PassSums:
 
     def add(self, other: PassSums) -> None:
         for ours, theirs in ((self.free, other.free), (self.held, other.held)):
-            for at, slopes in enumerate(theirs):
-                ours[at] += slopes
+            for at, derivatives in enumerate(theirs):
+                ours[at] += derivatives
         self.notices += other.notices
 
 
 def sum_chunk(
-    reading: ChunkReader, parts: list[Part], pickled: list[bytes], share: float
+    reader: ChunkReader, parts: list[Part], pickled: list[bytes], share: float
 ) -> PassSums:
     started, notices = time.perf_counter(), list[str]()
-    block = join_blocks([without_stray_rows(pickle.loads(b), notices.append) for b in pickled])
-    is_held = reading.held.among(block, reading.options)
+    halves = [reader.split(pickle.loads(block), notices.append) for block in pickled]
     sides = []
-    for wanted in (~is_held, is_held):
-        pieces = sliced(block.keep(wanted), reading.most_rows)
-        sums = (_sum_block(reading, parts, piece, share, notices.append) for piece in pieces)
+    for side in zip(*halves, strict=True):
+        pieces = sliced(join_blocks(list(side)), reader.most_rows)
+        sums = (_sum_block(reader, parts, piece, share, notices.append) for piece in pieces)
         sides.append(reduce(lambda ours, theirs: list(map(add, ours, theirs, strict=False)), sums))
     return PassSums(sides[0], sides[1], time.perf_counter() - started, notices)
 
 
 def _sum_block(
-    reading: ChunkReader, parts: list[Part], block: Block, share: float, notify: Notify
+    reader: ChunkReader, parts: list[Part], block: Block, share: float, notify: Notify
 ) -> list[Derivatives]:
-    if not len(block) or not (typed := reading.typed(block, notify)).n_rows:
+    if not len(block) or not (typed := reader.typed(block, notify)).n_rows:
         return [Derivatives.empty(part.output) for part in parts]
-    encoded = reading.encoder.transform(typed, {n for part in parts for n in part.names}, threads=1)
+    encoded = reader.encode(typed, {name for part in parts for name in part.names})
     shuffled = np.random.default_rng(block.lines[0]).permutation(typed.n_rows)
-    slopes = []
+    derivatives = []
     for part in parts:
-        rows = reading.rows(np.hstack([encoded[name] for name in part.names]), typed, part.warp)
-        slopes.append(
+        rows = reader.rows(np.hstack([encoded[name] for name in part.names]), typed, part.warp)
+        derivatives.append(
             derivatives_of(part.output, rows.take(shuffled) if share < 1 else rows, share)
         )
-    return slopes
+    return derivatives

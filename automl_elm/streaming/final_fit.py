@@ -1,6 +1,7 @@
 """From a search on a sample to a winner that has learned from all rows."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -25,6 +26,7 @@ from automl_elm.search.validation.scorer import Scorer
 from automl_elm.search.validation.sweep import pick
 from automl_elm.streaming import planning
 from automl_elm.streaming.chunks import ChunkReader, Part
+from automl_elm.streaming.level_means import emit_means, encode_means, learn_level_means
 from automl_elm.streaming.newton import output_layers, with_networks
 from automl_elm.streaming.passes import Pace, sum_all
 from automl_elm.streaming.reading import LargeTable
@@ -32,6 +34,7 @@ from automl_elm.streaming.refit import OnlineRefit, Refit
 from automl_elm.table.dataset import Dataset
 
 MOST_PASSES = 4
+_LEVELS_SHARE = 0.3  # of the time that reading leaves, at most
 _DOUBT = 2  # standard errors by which a streamed model may trail before it is given up
 
 
@@ -55,7 +58,12 @@ class StreamedFit:
         return self.allowance.admits([trial.spec.size for trial in members])
 
     def emit_blocks(self, graph: Graph) -> dict[str, Value]:
-        return self.reader.encoder.emit(graph)
+        blocks, means = self.reader.encoder.emit(graph), self.reader.means
+        return blocks | ({"means": emit_means(means, graph)} if means else {})
+
+    @property
+    def level_counts(self) -> dict[str, dict[str, int]]:
+        return {each.column.input: each.counts for each in self.reader.means}
 
     def fit(
         self,
@@ -187,6 +195,7 @@ def plan_streaming(
     context: Context,
     space: Space,
     seconds_left: float,
+    has_clock: bool,
     most_bytes: float,
     n_workers: int,
     notify: Notify,
@@ -195,11 +204,16 @@ def plan_streaming(
     if not (streamable := planning.streamable(space)).entries:
         notify("No model of this search can stream rows, so the winner keeps to the sample.")
         return None
-    cost = planning.PassCost.of(context.problem, table.n_rows, len(sample.schema.header))
+    problem, started = context.problem, time.perf_counter()
+    reader = ChunkReader.of(table, sample, encoder, problem, context.plan.folds[-1].valid)
+    deadline = started + _LEVELS_SHARE * seconds_left if has_clock else math.inf
+    if means := learn_level_means(table.spool, sample, reader, deadline, notify):
+        reader = replace(reader, means=means)
+        problem = replace(problem, blocks={**problem.blocks, "means": encode_means(means, sample)})
+        seconds_left -= (time.perf_counter() - started) * has_clock
+    cost = planning.PassCost.of(problem, table.n_rows, len(sample.schema.header))
     allowance = planning.Allowance(cost, planning.TIME_SHARE * seconds_left, most_bytes, n_workers)
     searched, untouched = planning.split_plan(context.plan)
-    held_out = context.plan.folds[-1].valid
-    reader = ChunkReader.of(table, sample, encoder, context.problem, held_out)
     space = planning.with_most_nodes(streamable, allowance.most_nodes)
-    context = replace(context, plan=searched)
+    context = replace(context, problem=problem, plan=searched)
     return StreamedFit(table, reader, context, space, untouched, allowance, notify)

@@ -35,6 +35,7 @@ _LITTLE_KNOWN_SHARE = 0.05  # of the sample's rows
 class LevelMeans:
     column: Column
     codes: dict[str, int]  # by spelling; 0 is unseen
+    counts: dict[str, int]  # of the rows, by level
     cross_fitted: np.ndarray  # (codes, parts, outputs)
     final: np.ndarray  # (codes, outputs), from all rows
 
@@ -102,14 +103,16 @@ class _Sums:
 
     def means(self, column: Column) -> LevelMeans:
         levels, found = np.array(list(self.places), object), self.sums[: len(self.places)]
-        codes = level_codes(column, levels, found[..., 0].sum(axis=(1, 2)))
+        counts = found[..., 0].sum(axis=(1, 2), dtype=np.int64)
+        codes = level_codes(column, levels, counts)
         code_of = np.array([codes.get(level, 0) for level in self.places], np.intp)
         sums = np.zeros((code_of.max(initial=0) + 1, *found.shape[1:]), np.float32)
         np.add.at(sums, code_of, found)
         final, _ = shrunk_means(Codes(len(sums)), sums.sum(axis=1))
         _, cross_fitted = shrunk_means(Codes(len(sums)), sums[:, 0])
         spread = max(float(final.std()), 0.1)
-        return LevelMeans(column, codes, *((m / spread).astype("f4") for m in (cross_fitted, final)))
+        means = ((each / spread).astype(np.float32) for each in (cross_fitted, final))
+        return LevelMeans(column, codes, dict(zip(levels, counts.tolist(), strict=True)), *means)
 
 
 def _is_little_known(column: Column, sample: LabelledRows) -> bool:

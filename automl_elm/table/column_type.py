@@ -146,7 +146,7 @@ class ParsedType(ColumnType[Parsed]):
 
     def feed(self, column: Column, values: Sequence[Any]) -> np.ndarray:
         numbers = [self.parse_value(column, value) for value in values]
-        if None in numbers and not column.words_are_gaps:
+        if None in numbers and not column.allows_strays:
             row = numbers.index(None)
             raise InputError(
                 f"{place_of(column, row)}: {as_text(values[row])[:40]!r} is not a {self.name}. "
@@ -213,7 +213,7 @@ def learned(block: Block, column: Column, parsed: Parsed) -> Typed:
             f"{block.origin}: column {column.name!r} must hold {column.kind}s, but holds "
             f"{block.quote(column.name, parsed.strays)}. Name another column or another type."
         )
-    return Typed(replace(column, words_are_gaps=True), parsed.values, parsed.strays)
+    return Typed(replace(column, allows_strays=True), parsed.values, parsed.strays)
 
 
 def place_of(column: Column, row: int) -> str:

@@ -172,7 +172,7 @@ class _Reader:
         return [typed[column.name] for column in columns]
 
     def _meet_strays(self, block: Block, column: Column, rows: np.ndarray) -> None:
-        if not column.words_are_gaps:  # words are expected in totals, notes and repeated headers
+        if not column.allows_strays:  # words are expected in totals, notes and repeated headers
             examples = without_stray_rows(block, lambda _: None).lines
             first, rows = rows[0], rows[np.isin(block.lines[rows], examples)]
             if not len(rows):
@@ -184,7 +184,7 @@ class _Reader:
             f"{block.origin}: column {column.name!r} should hold {column.kind}s, "
             f"but holds {block.quote(column.name, rows)}."
         )
-        if not column.words_are_gaps:
+        if not column.allows_strays:
             raise InputError(f"{found} Correct such cells, or blank them to score them as missing.")
         self.once(
             f"words in {column.name}", f"{found} As in training, such cells count as missing."

@@ -1,7 +1,7 @@
 """How training read a table. It is stored in the model, so that prediction reads alike."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 OUTPUT_NAMES = ("prediction", "probabilities", "lower", "upper")
 # Stored beside the columns, since format 2 allows a new key in the schema but none in a column.
 _CHECKS = ("zone", "fragile_levels")
+_STORED_AS = {"allows_strays": "words_are_gaps"}
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Column:
     date_order: str | None = None  # settles 01/02/2020
     date_layouts: tuple[str, ...] = ()  # the spellings that the graph reads beside ISO 8601
     keeps_case: bool = False  # `a` and `A` are different categories
-    words_are_gaps: bool = False  # training met stray words among these numbers or dates
+    allows_strays: bool = False  # training met stray words among these numbers or dates
     # 51% is 0.51 in a "fraction" column and 51 in "points", and is refused where "unclear".
     percent: str = "unknown"  # in format 1, which reads 51
     largest_fraction: float | None = None  # of a sheet's percent cells, where training had % signs
@@ -63,7 +64,7 @@ class Schema:
 
     def lenient(self) -> Schema:
         """With stray words as missing values, for the rest of a table typed by a sample."""
-        target, *columns = (replace(c, words_are_gaps=True) for c in (self.target, *self.columns))
+        target, *columns = (replace(c, allows_strays=True) for c in (self.target, *self.columns))
         return replace(self, columns=tuple(columns), target=target)
 
     def to_dict(self) -> dict[str, Any]:
@@ -91,12 +92,17 @@ class Schema:
 
 def _brief(column: Column, are_checks: bool = False) -> dict[str, Any]:
     wanted = (entry for entry in fields(Column) if (entry.name in _CHECKS) == are_checks)
-    return {e.name: value for e in wanted if (value := getattr(column, e.name)) != e.default}
+    values = {entry.name: getattr(column, entry.name) for entry in wanted}
+    return {_STORED_AS.get(k, k): v for k, v in values.items() if v != getattr(Column, k, MISSING)}
 
 
 def _column(data: Mapping[str, Any]) -> Column:
-    tuples = {key: tuple(value) for key, value in data.items() if isinstance(value, list)}
-    return Column(**{**data, **tuples})
+    names = {key: name for name, key in _STORED_AS.items()}
+    values: dict[str, Any] = {
+        names.get(key, key): tuple(value) if isinstance(value, list) else value
+        for key, value in data.items()
+    }
+    return Column(**values)
 
 
 def distinct_names(header: Iterable[object], reserved: Iterable[str] = ()) -> list[str]:

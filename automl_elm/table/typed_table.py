@@ -28,9 +28,6 @@ def read_typed(source: Any, options: TableOptions, notify: Notify) -> TypedTable
     return type_table(gather(read_blocks(source, options, notify)), options, notify)
 
 
-training_blocks = read_blocks
-
-
 def type_table(block: Block, options: TableOptions, notify: Notify) -> TypedTable:
     block = without_stray_rows(block, notify)
     if not len(block):

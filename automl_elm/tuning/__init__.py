@@ -18,8 +18,66 @@ if TYPE_CHECKING:
 def tune(data: Any, *, observer: Observer | None = None, **options: Any) -> Summary:
     """Search for the best model of a table, export it as ONNX and register it in MLflow.
 
-    `data` is a path, or a pandas, Polars or Arrow table. The options are those of the command,
-    with underscores: `tune("data.csv", target="price", time=10, blend=False)`.
+    Parameters
+    ----------
+    data : str, path or table
+        A file, or a pandas, Polars or Arrow table.
+    observer : Observer, optional
+        Receives notices and progress. By default they go to the logger `automl_elm`.
+    **options
+        The command's options, with underscores, as listed below.
+
+    Other Parameters
+    ----------------
+    target, task, positive, group, order_by, weight, drop, types
+        The columns' roles and types, as in `TableOptions`.
+    encoding, sheet, separator, header, decimal, date_order
+        How to read a file, as in `TableOptions`.
+    metric : str
+        By default "log_loss" or "rmse".
+    time : float
+        Seconds for the whole call. By default 30, and more for very large tables.
+    trials : int
+        Run so many. Without `time`, the same `seed` and `jobs` then give the same model.
+    seed : int
+        By default 0.
+    family : str or list of str
+        Only these of "elm", "kernel", "twin", "robust" and "pruned".
+    space : str or path
+        A built-in search space, or a YAML file.
+    blend : bool
+        Whether the winner may be a mean of several models. By default it may.
+    stored_rows : bool
+        Allow models whose file holds the training rows. By default none does.
+    updatable : bool
+        Only models that `update` can add rows to.
+    max_size, max_latency : str
+        Of the file, such as "500KB", and for one row, such as "50us".
+    test : str, path or table
+        Rows to score the winner on.
+    out : str or path
+        The ONNX file. By default `<name>-v<version>.onnx`.
+    name, experiment : str
+        The model's and the experiment's names in MLflow.
+    jobs : int
+        Trials at a time.
+    max_memory : str
+        For all processes, such as "2GB".
+    scheduler : str
+        The address of a Dask cluster to run on.
+    resume : bool
+        Go on with the last search for this model.
+    track : bool
+        If False, MLflow and the report are left out, and `out` is needed.
+
+    Returns
+    -------
+    Summary
+
+    Raises
+    ------
+    InputError
+        If the table or an option is at fault. The message names the cause and the fix.
     """
     of_table = {field.name for field in dataclasses.fields(TableOptions)} & options.keys()
     table_options = TableOptions(**{name: options.pop(name) for name in of_table})

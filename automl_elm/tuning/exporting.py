@@ -30,7 +30,9 @@ _CHECKED_ROWS = 128
 _SAFETY = 3  # rows that were not checked may differ more
 
 
-def describe(inputs: Inputs, settings: Settings) -> ModelInfo:
+def describe(
+    inputs: Inputs, settings: Settings, level_counts: dict[str, dict[str, int]] | None
+) -> ModelInfo:
     """What the metadata can say before there is a winner."""
     versions = {"python": platform.python_version(), "automl-elm": __version__}
     versions |= {each.__name__: each.__version__ for each in (np, scipy, optuna, onnxruntime)}
@@ -39,6 +41,7 @@ def describe(inputs: Inputs, settings: Settings) -> ModelInfo:
         provenance |= {"data_hash": inputs.data_hash, "n_rows": inputs.n_rows, "weights_hash": None}
     return ModelInfo.describe(
         inputs.dataset,
+        level_counts,
         metric=inputs.metric.name,
         coverage=None if inputs.dataset.classes else COVERAGE,
         provenance=provenance,

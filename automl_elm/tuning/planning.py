@@ -59,7 +59,7 @@ def plan_search(
     streamed = None
     if inputs.large:
         left = max(0.0, deadline - time.perf_counter()) if deadline else recording.plan_seconds
-        limits = left, memory.streaming_bytes, workers.count
+        limits = left, settings.has_clock, memory.streaming_bytes, workers.count
         streamed = plan_streaming(inputs.large, dataset, encoder, context, space, *limits, notify)
     may_blend = settings.blend and not settings.updatable
     if streamed:
@@ -89,7 +89,7 @@ def plan_search(
             dataset,
             streamed.emit_blocks if streamed else encoder.emit,
             context,
-            describe(inputs, settings),
+            describe(inputs, settings, streamed.level_counts if streamed else None),
         ),
     )
 

@@ -50,7 +50,7 @@ def ours(folder, seconds):
         limits = SAMPLE_BYTES, 3, folder
         dataset, table = read_table(folder / "t.parquet", TableOptions(), *limits, 0, stack, print)
         encoder, units = Encoder.fit(dataset), Units.of(dataset.y)
-        held = HeldOut(table.lines[:N_VALID], [], None, math.inf)
+        held = HeldOut(dataset.lines[:N_VALID], [], None, math.inf)
         reading = ChunkReader(encoder, [], table.options, held, units, 0.0, 1.0, 100_000)
         rows = reading.rows(encoder.transform(dataset, ["z"])["z"], dataset, Warp())
         (output,) = output_layers(fit(Recipe.of({"L": L}), rows.take(slice(N_VALID, None))), False)

@@ -163,7 +163,7 @@ def test_the_graph_and_the_reader_agree_on_odd_dates():
     texts = [*DATES, "", "NA", None, " 2020-01-01 "]
     expected = np.array([parse_date(str(text), "dmy") for text in texts], float)
     layouts = [layout for layout in LAYOUTS if layout != "iso"]
-    np.testing.assert_array_equal(graph_seconds(texts, layouts, words_are_gaps=True), expected)
+    np.testing.assert_array_equal(graph_seconds(texts, layouts, allows_strays=True), expected)
 
 
 @pytest.mark.parametrize("text", ["soon", "2021-02-29", "2020-13-01", "01/02/2020"])

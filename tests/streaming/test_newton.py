@@ -53,7 +53,7 @@ def test_from_zero_one_step_is_the_ridge_fit_on_all_rows():
 @pytest.mark.parametrize("share", [1.0, 0.1])
 @pytest.mark.parametrize("n_classes", [0, 2, 4])
 def test_passes_close_the_gap_between_the_sample_and_all_rows(n_classes, share):
-    rows, recipe = rows_of(n_classes), replace(RECIPE, solver="logistic" if n_classes else "ridge")
+    rows, recipe = rows_of(n_classes), RECIPE.changed(solver="logistic" if n_classes else "ridge")
     (output,) = output_layers(fit(recipe, rows.take(SAMPLE)), bool(n_classes))
     h = output.columns(rows.x).astype(float)
     if n_classes:
@@ -88,9 +88,9 @@ def test_held_out_rows_reach_the_final_weights_only():
 def test_a_model_comes_apart_into_its_output_layers_and_together_again():
     rows = rows_of(0, 300)
     recipes = (
-        replace(RECIPE, steps=3),
-        replace(RECIPE, solver="grown"),
-        replace(RECIPE, map="nystrom", activation="laplace"),
+        RECIPE.changed(steps=3),
+        RECIPE.changed(solver="grown"),
+        RECIPE.changed(map="nystrom", activation="laplace"),
     )
     model = Average(tuple(fit(recipe, rows) for recipe in recipes))
     outputs = output_layers(model, False)

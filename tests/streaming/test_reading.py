@@ -24,18 +24,18 @@ def read(folder, monkeypatch):
         )
 
 
-def test_a_table_that_fits_is_read_whole(read):
-    dataset, whole = read({"x": X, "y": 2 * X}, most_bytes=1e8)
-    assert dataset.n_rows == N and whole is None
+def test_a_table_that_fits_is_read_table(read):
+    dataset, table = read({"x": X, "y": 2 * X}, most_bytes=1e8)
+    assert dataset.n_rows == N and table is None
 
 
 def test_the_sample_of_a_sorted_table_is_uniform_and_the_spool_holds_every_row(read, folder):
-    dataset, whole = read({"x": X, "y": np.arange(N) + 0.5})
-    assert dataset.n_rows == whole.sample_size < N / 10 and whole.n_rows == N
-    np.testing.assert_array_equal(dataset.y + 0.5, whole.lines)
+    dataset, table = read({"x": X, "y": np.arange(N) + 0.5})
+    assert dataset.n_rows == table.sample_size < N / 10 and table.n_rows == N
+    np.testing.assert_array_equal(dataset.y + 0.5, dataset.lines)
     counts = np.histogram(dataset.y, 5, (0, N))[0]
     assert np.abs(counts - counts.mean()).max() < 4 * np.sqrt(counts.mean())
-    blocks = [pickle.loads(each) for _, chunk in whole.spool.chunks() for each in chunk]
+    blocks = [pickle.loads(each) for _, chunk in table.spool.chunks() for each in chunk]
     assert sorted(np.concatenate([block.lines for block in blocks])) == list(range(1, N + 1))
     assert not list(folder.iterdir())
 
@@ -43,24 +43,24 @@ def test_the_sample_of_a_sorted_table_is_uniform_and_the_spool_holds_every_row(r
 def test_rare_classes_survive_and_rows_without_a_label_take_no_place(read):
     labels = np.array(["common", ""] * (N // 2), object)
     labels[[30_001, 30_003, 30_005]], labels[-1] = "three", "one"
-    dataset, whole = read({"x": X, "label": labels.tolist()})
-    assert dataset.classes == ["common", "one", "three"] and whole.n_rows == N // 2 + 4
-    assert np.bincount(dataset.y)[1:].tolist() == [1, 3] and dataset.n_rows >= whole.sample_size
+    dataset, table = read({"x": X, "label": labels.tolist()})
+    assert dataset.classes == ["common", "one", "three"] and table.n_rows == N // 2 + 4
+    assert np.bincount(dataset.y)[1:].tolist() == [1, 3] and dataset.n_rows >= table.sample_size
 
 
 def test_rare_values_of_a_number_are_not_favoured(read):
     counts = np.random.default_rng(1).geometric(0.05, N)
-    dataset, whole = read({"x": X, "count": counts})
-    assert dataset.task == "regression" and dataset.n_rows == whole.sample_size
+    dataset, table = read({"x": X, "count": counts})
+    assert dataset.task == "regression" and dataset.n_rows == table.sample_size
     assert abs(dataset.y.mean() - counts.mean()) < 4 * counts.std() / np.sqrt(dataset.n_rows)
 
 
 def test_the_hash_covers_rows_outside_the_sample(read):
     frame = pl.DataFrame({"x": X, "y": 2 * X})
-    _, whole = read(frame)
-    assert read(frame.clone())[1].spool.data_hash == whole.spool.data_hash
-    frame[int(np.setdiff1d(np.arange(N), whole.lines - 1)[-1]), "x"] = 0.0
-    assert read(frame)[1].spool.data_hash != whole.spool.data_hash
+    dataset, table = read(frame)
+    assert read(frame.clone())[1].spool.data_hash == table.spool.data_hash
+    frame[int(np.setdiff1d(np.arange(N), dataset.lines - 1)[-1]), "x"] = 0.0
+    assert read(frame)[1].spool.data_hash != table.spool.data_hash
 
 
 def test_too_little_memory_or_disk_is_explained(read):

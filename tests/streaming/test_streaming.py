@@ -15,6 +15,7 @@ from automl_elm.streaming.chunks import HeldOut, sum_chunk
 from automl_elm.table.io.block import Block
 from automl_elm.table.options import TableOptions
 from automl_elm.table.schema import Column
+from automl_elm.tuning.memory import Memory
 from automl_elm.updating.state import detach_state
 from benchmarks.measure import run_measured
 from benchmarks.scale import tables
@@ -86,7 +87,7 @@ def test_an_interrupted_pass_gives_a_model_and_owns_up(search, monkeypatch):
 def test_a_streamed_fit_that_is_worse_is_given_up_with_a_notice(search):
     frame, watcher = table(), Watcher()
     frame[N // 2, "y"] = 1e18
-    summary = tune(frame, observer=watcher, **search)
+    summary = tune(frame, observer=watcher, types={"y": "number"}, **search)
     assert watcher.said("got worse") and summary.n_rows_fitted < summary.n_rows_searched
     assert summary.score < 30
 
@@ -133,3 +134,33 @@ def test_a_family_that_cannot_stream_keeps_to_the_sample_and_says_so(search):
     options = search | {"space": "default", "family": "twin", "trials": 1}
     summary = tune(table(n_classes=3), observer=watcher, **options)
     assert watcher.said("keeps to the sample") and summary.n_rows_fitted < summary.n_rows == N
+
+
+def test_a_wild_target_outside_the_sample_is_left_out(search):
+    frame = table()
+    frame[N // 2, "y"] = 1e18
+    summary = tune(frame, test=table(5000, 1), **search)
+    assert summary.n_rows_fitted == N - 1 and summary.test_score < 21
+
+
+@pytest.mark.parametrize("n_classes", [0, 2])
+def test_levels_are_learned_from_all_rows_and_scored_honestly(search, n_classes, monkeypatch):
+    monkeypatch.setattr(Memory, "table_bytes", 6e6)
+    random = np.random.default_rng(0)
+    effects = random.normal(0, 5, 2500)
+
+    def sales(n):
+        shop, x = random.integers(len(effects), size=n), random.normal(size=n)
+        y = effects[shop] + x + random.normal(size=n)
+        return pl.DataFrame(
+            {"shop": [f"s{k}" for k in shop], "x": x, "y": y > 0 if n_classes else y}
+        )
+
+    watcher, frame = Watcher(), sales(N)
+    frame[N // 2, "shop"] = "only-once"
+    options = {"types": {"shop": "category"}, "observer": watcher}
+    summary = tune(frame, test=sales(5000), **search | options)
+    assert summary.n_rows_searched < 1.2 * len(effects)
+    assert summary.test_score < (0.25 if n_classes else 1.4)  # a constant has 0.69 and 5.2
+    assert summary.score == pytest.approx(summary.test_score, rel=0.25)
+    assert b"only-once" not in Path("model.onnx").read_bytes()

@@ -1,7 +1,6 @@
 from pathlib import Path
 
 import numpy as np
-import onnx
 import pandas as pd
 import pytest
 from sklearn.metrics import root_mean_squared_error

@@ -72,7 +72,8 @@ def _resample(
             continue
         losses.append(metric.loss(metric.score(left_out)))
         if draw < n_choices:
-            gains.append(metric.loss(metric.constant_score(left_out)) - losses[-1])
+            if np.ptp(left_out.truth):  # else a constant is perfect
+                gains.append(_gain(losses[-1], metric, left_out))
             chooser = replace(scorer.take(inside), weights=(scorer.weights * counts)[inside])
             again = mix(_choose_again(chooser, inside, board), nested=True)
             chosen = scorer.take(outside).answers(again[outside], chooser.fit_favour(again[inside]))
@@ -94,6 +95,12 @@ def _choose_again(scorer: Scorer, rows: np.ndarray, board: Leaderboard) -> Share
     return {trials[int(np.argmin(losses))]: 1.0}
 
 
+def _gain(loss: float, metric: Metric, answers: Answers) -> float:
+    """Over a constant guess, from −1 to 1. A share varies less than a difference on few rows."""
+    constant = metric.loss(metric.constant_score(answers))
+    return (constant - loss) / (constant + loss) if constant + loss else 0.0
+
+
 def _towards_chance(
     loss: float, validated: float, error: float, metric: Metric, answers: Answers
 ) -> float:
@@ -101,7 +108,7 @@ def _towards_chance(
 
     A pattern that is in the table by chance is in every fold and resample, so neither shows it.
     """
-    gain = metric.loss(metric.constant_score(answers)) - validated
+    gain = _gain(validated, metric, answers)
     z = min(abs(gain) / error, 10) if error else 10 * bool(gain)
     by_chance = 1 / (1 + np.exp((z**2 - _EVEN_ODDS**2) / 2))
     if metric.task == "classification":  # so may a class's lead be

@@ -21,8 +21,15 @@ from optuna.distributions import (
 from automl_elm.elm.layers.synthetic_centres import CENTRES_PER_ROW
 from automl_elm.elm.recipe import DEFAULTS
 from automl_elm.search.problem import Problem
-from automl_elm.search.space.definition import Params
-from automl_elm.search.space.definition import FAMILIES, Entry, Range, Space, Start, is_integer
+from automl_elm.search.space.definition import (
+    FAMILIES,
+    Entry,
+    Params,
+    Range,
+    Space,
+    Start,
+    is_integer,
+)
 from automl_elm.search.space.samplers import SAMPLERS
 from automl_elm.search.space.spec import Spec
 from automl_elm.search.trial import Trial
@@ -183,7 +190,9 @@ def _neighbours(name: str, entry: Entry, params: Params, multiples: list[float])
     return np.unique(values.round().clip(1).astype(int) if is_integer(name) else values).tolist()
 
 
-def _choose_entry(names: list[str], ended: Sequence[Trial], blended: Container[Trial], random: np.random.Generator) -> str:
+def _choose_entry(
+    names: list[str], ended: Sequence[Trial], blended: Container[Trial], random: np.random.Generator
+) -> str:
     """Members of the blend rank first, so that time also goes to what complements the leader."""
     history = [({"model": t.name}, 0.0 if t in blended else t.smooth_loss) for t in ended]
     known = [(params, loss) for params, loss in history if params["model"] in names]

@@ -11,8 +11,7 @@ from automl_elm.elm.methods import predict_cost, shares_work_between_folds
 from automl_elm.elm.recipe import Recipe
 from automl_elm.elm.solvers.table import SOLVERS, Solver
 from automl_elm.search.problem import Problem
-from automl_elm.search.space.definition import Params
-from automl_elm.search.space.definition import TrialParams
+from automl_elm.search.space.definition import Params, TrialParams
 from automl_elm.search.validation.plan import Plan
 
 OUTSIDE_RECIPE: Params = {"family": "", **asdict(TrialParams())}

@@ -13,8 +13,7 @@ if TYPE_CHECKING:
 
 def type_names() -> list[str]:
     """Found without importing the types, which `--help` has no time for."""
-    names = [module.name for module in pkgutil.iter_modules(__path__)]
-    return [name for name in names if name not in ("percent", "convert")]
+    return [module.name for module in pkgutil.iter_modules(__path__)]
 
 
 @cache

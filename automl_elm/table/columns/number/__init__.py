@@ -39,7 +39,7 @@ class Number(ParsedType):
     rank = 20
 
     def parse(self, column: Column, text: str) -> float | None:
-        if text.lower() in _TRUTHS and not column.words_are_gaps:
+        if text.lower() in _TRUTHS and not column.allows_strays:
             return _TRUTHS[text.lower()]
         return parse_number(text, column.decimal, column.unit)
 
@@ -71,7 +71,7 @@ class Number(ParsedType):
         typed = []
         for column in columns:
             mark, parsed = settled[column.name]
-            if len(parsed.strays) and not column.words_are_gaps:
+            if len(parsed.strays) and not column.allows_strays:
                 parsed = _with_truths(block.columns[column.name], parsed)
             values = _on_scale(block, column, parsed, partial(notify, f"percent in {column.name}"))
             typed.append(Typed(replace(column, decimal=mark), values, parsed.strays))
