@@ -58,16 +58,28 @@ def run(seed):
     return json.loads(path.read_text())
 
 
+def accuracy_on_coin_tosses(seed):
+    """Few rows and many columns, where a pattern is easily found by chance."""
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(random.standard_normal((150, 40))).add_prefix("x")
+    table["target"] = random.choice(["heads", "tails"], len(table))
+    with tempfile.TemporaryDirectory() as folder:
+        options = {"trials": N_NOISE_TRIALS, "jobs": 1, "track": False, "out": f"{folder}/m.onnx"}
+        return automl_elm.tune(table, metric="accuracy", **options).score
+
+
 def main():
     (CACHE / "intervals").mkdir(exist_ok=True)
     with ProcessPoolExecutor() as pool:
         runs = list(pool.map(run, range(N_TABLES + N_NOISE_TABLES)))
+        accuracies = list(pool.map(accuracy_on_coin_tosses, range(100, 140)))
     signal, noise = runs[:N_TABLES], runs[N_TABLES:]
     results = {
         "intervals_that_hold": mean(low <= fresh <= high for _, low, high, fresh, _ in signal),
         "fresh_over_reported": geometric_mean(fresh / score for score, *_, fresh, _ in signal),
         "noise_reported_over_chance": geometric_mean(run[0] / run[4] for run in noise),
         "noise_fresh_over_chance": geometric_mean(run[3] / run[4] for run in noise),
+        "coin_toss_accuracy_reported": mean(accuracies),
     }
     save("intervals", results)
     shutil.rmtree(CACHE / "intervals")  # or the next run would repeat this one's figures

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from automl_elm.elm.heads.targets import Units, Warp
+from automl_elm.elm.heads.targets import TargetScaler, Warp
 from automl_elm.elm.job import Rows
 from automl_elm.encode.codes import Codes
 from automl_elm.metrics import METRICS
@@ -46,8 +46,8 @@ class Problem:
         return self.n_classes == 2 or METRICS[self.metric].weighs_classes_alike
 
     @cached_property
-    def units(self) -> Units:
-        return Units.of(self.y)
+    def units(self) -> TargetScaler:
+        return TargetScaler.of(self.y)
 
     @cached_property
     def is_skewed(self) -> bool:

@@ -10,7 +10,7 @@ from operator import add
 import numpy as np
 import polars as pl
 
-from automl_elm.elm.heads.targets import Units, Warp
+from automl_elm.elm.heads.targets import TargetScaler, Warp
 from automl_elm.elm.job import Rows
 from automl_elm.encode.encoder import Encoder
 from automl_elm.errors import Notify
@@ -56,7 +56,7 @@ class ChunkReader:
     classes: list[str]
     options: TableOptions
     held: HeldOut
-    units: Units | None  # of a target that is a number
+    units: TargetScaler | None  # of a target that is a number
     lowest: float  # the sample's least target, standardised
     mean_weight: float
     most_rows: int  # to encode at once: a short cell may become hundreds of numbers

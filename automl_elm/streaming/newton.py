@@ -96,7 +96,7 @@ def derivatives_of(output: OutputLayer, rows: Rows, share: float = 1.0) -> Deriv
 
     def visit(part: Rows) -> tuple[np.ndarray, np.ndarray | None]:
         """Add the rows to g and M. Returns their columns, and their weights in G."""
-        started, h = time.perf_counter(), output.columns(part.x)
+        started, h, weights = time.perf_counter(), output.columns(part.x), part.weights
         if output.is_logistic:
             loss = LogLoss(part, beta.T @ h.T)
             residuals = loss.residuals().T
@@ -107,7 +107,6 @@ def derivatives_of(output: OutputLayer, rows: Rows, share: float = 1.0) -> Deriv
                 sums.between_classes -= weighted @ loss.probabilities.T
         else:
             residuals = (part.targets - h @ beta) * part.weights_or_ones[:, None]
-            weights = part.weights
         sums.gram.ht += h.T @ residuals
         sums.gram_seconds -= time.perf_counter() - started
         return h, weights

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from automl_elm.elm.heads.calibration import Calibrator
-from automl_elm.elm.heads.targets import Line, Units, Warp
+from automl_elm.elm.heads.targets import LinearCalibrator, TargetScaler, Warp
 from automl_elm.errors import InputError, Notify
 from automl_elm.search.space.spec import Spec
 from automl_elm.search.trial import Trial
@@ -107,8 +107,8 @@ def _head(fields: dict[str, Any]) -> Head:
     if "warp" not in fields:
         slopes, offsets = np.array(fields["slopes"]), np.array(fields["offsets"])
         return Calibrator(fields["kind"], slopes, offsets, fields["shares_a_score"])
-    warp = fields["warp"] | {"units": Units(**fields["warp"]["units"])}
-    return Line(Warp(**warp), fields["slope"], fields["intercept"])
+    warp = fields["warp"] | {"units": TargetScaler(**fields["warp"]["units"])}
+    return LinearCalibrator(Warp(**warp), fields["slope"], fields["intercept"])
 
 
 def _is_scored_alike(trial: Trial, scorer: Scorer) -> bool:

@@ -17,7 +17,7 @@ import hpelm
 import numpy as np
 import polars as pl
 
-from automl_elm.elm.heads.targets import Units, Warp
+from automl_elm.elm.heads.targets import TargetScaler, Warp
 from automl_elm.elm.linalg.threads import every_core
 from automl_elm.elm.methods import fit
 from automl_elm.elm.recipe import Recipe
@@ -49,7 +49,7 @@ def ours(folder, seconds):
     with Workers(available_cores()) as workers, ExitStack() as stack, every_core():
         limits = SAMPLE_BYTES, 3, folder
         dataset, table = read_table(folder / "t.parquet", TableOptions(), *limits, 0, stack, print)
-        encoder, units = Encoder.fit(dataset), Units.of(dataset.y)
+        encoder, units = Encoder.fit(dataset), TargetScaler.of(dataset.y)
         held = HeldOut(dataset.lines[:N_VALID], [], None, math.inf)
         reading = ChunkReader(encoder, [], table.options, held, units, 0.0, 1.0, 100_000)
         rows = reading.rows(encoder.transform(dataset, ["z"])["z"], dataset, Warp())

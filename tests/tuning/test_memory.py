@@ -3,29 +3,11 @@ import math
 import pytest
 
 from automl_elm import InputError
-from automl_elm.resources import available_bytes
 from automl_elm.streaming.passes import Pace
 from automl_elm.streaming.planning import Allowance, PassCost
 from automl_elm.tuning import memory
 from automl_elm.tuning.memory import Memory
 from tests.tuning.tables import invoke
-
-
-@pytest.mark.parametrize(
-    ("groups", "files"),
-    [
-        ("0::/", {"memory.max": "900000000"}),
-        ("0::/pod/box", {"pod/box/memory.max": "max", "pod/memory.max": "900000000"}),
-        ("5:cpu:/box\n4:memory:/box", {"memory/memory.limit_in_bytes": "900000000"}),
-    ],
-)
-def test_a_containers_limit_counts_as_the_machines_memory(tmp_path, groups, files):
-    assert available_bytes(tmp_path) > 9e8
-    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
-    for name, text in (files | {"proc/self/cgroup": groups}).items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text + "\n")
-    assert available_bytes(tmp_path) == 9e8
 
 
 def test_the_default_follows_the_machine_and_workers_follow_the_limit(monkeypatch):

@@ -10,12 +10,12 @@ TRANSFORMS = ("none", "sqrt", "log")
 
 
 @dataclass(frozen=True)
-class Units:
+class TargetScaler:
     centre: float
     spread: float
 
     @classmethod
-    def of(cls, values: np.ndarray) -> Units:
+    def of(cls, values: np.ndarray) -> TargetScaler:
         largest = float(np.abs(values).max()) or 1.0  # squares of the values may overflow
         shrunk = values / largest
         return cls(float(shrunk.mean()) * largest, float(shrunk.std()) * largest or 1.0)
@@ -33,7 +33,7 @@ class Warp:
 
     transform: str = "none"
     origin: float = 0.0  # below every target
-    units: Units = Units(0.0, 1.0)  # of the transformed values
+    units: TargetScaler = TargetScaler(0.0, 1.0)  # of the transformed values
     limits: tuple[float, float] = (-np.inf, np.inf)  # keeps the way back from running away
 
     @classmethod
@@ -46,7 +46,7 @@ class Warp:
         bent = cls(transform, origin)(y)
         low, high = float(bent.min()), float(bent.max())
         limits = max(low - 1, 0) if transform == "sqrt" else low - 3, high + 1
-        return cls(transform, origin, Units.of(bent), limits)
+        return cls(transform, origin, TargetScaler.of(bent), limits)
 
     def __call__(self, y: np.ndarray) -> np.ndarray:
         if self.transform == "none":
@@ -69,7 +69,7 @@ class Warp:
 
 
 @dataclass(frozen=True)
-class Line:
+class LinearCalibrator:
     """The calibrator for numbers: undoes the warp, then the bias left by shrinking and warping."""
 
     warp: Warp
@@ -89,16 +89,16 @@ class Line:
 
 def fit_line(
     scores: np.ndarray, y: np.ndarray, weights: np.ndarray, warp: Warp, absolute: bool
-) -> Line:
+) -> LinearCalibrator:
     """Least squares on held-out scores; for absolute errors, a shift to the median."""
     plain = warp.undo(scores[:, 0]).astype(np.float64)
     if absolute:
         shift = np.quantile(y - plain, 0.5, weights=weights, method="inverted_cdf")
-        return Line(warp, 1.0, float(shift))
+        return LinearCalibrator(warp, 1.0, float(shift))
     shares = weights / weights.sum()
     centred, errors = plain - shares @ plain, y - plain - shares @ (y - plain)
     # A few far rows can tilt the line, so the tilt is shrunk by its own sandwich variance.
     spread, pulls = shares @ centred**2 + 1e-12, shares * centred * errors
     tilt, variance = pulls.sum() / spread, np.square(pulls).sum() / spread**2
     slope = float(np.clip(1 + tilt * tilt**2 / (tilt**2 + variance + 1e-30), 0, 2))
-    return Line(warp, slope, float(shares @ (y - slope * plain)))
+    return LinearCalibrator(warp, slope, float(shares @ (y - slope * plain)))

@@ -76,7 +76,9 @@ def _resample(
                 gains.append(_gain(losses[-1], metric, left_out))
             chooser = replace(scorer.take(inside), weights=(scorer.weights * counts)[inside])
             again = mix(_choose_again(chooser, inside, board), nested=True)
-            chosen = scorer.take(outside).answers(again[outside], chooser.fit_favour(again[inside]))
+            chosen = scorer.take(outside).answers(
+                again[outside], chooser.fit_class_weights(again[inside])
+            )
             biases.append(metric.loss(metric.score(chosen)) - losses[-1])
     return losses, gains, biases
 
@@ -89,8 +91,8 @@ def _choose_again(scorer: Scorer, rows: np.ndarray, board: Leaderboard) -> Share
     if is_dear or metric.ranks_as_smooth_loss:
         losses = [scorer.row_losses(each.row_scores[rows]) @ scorer.weights for each in trials]
     else:
-        favour = scorer.fit_favour(trials[0].predictions[rows])
-        answers = (scorer.answers(each.predictions[rows], favour) for each in trials)
+        class_weights = scorer.fit_class_weights(trials[0].predictions[rows])
+        answers = (scorer.answers(each.predictions[rows], class_weights) for each in trials)
         losses = [metric.loss(metric.score(each)) for each in answers]
     return {trials[int(np.argmin(losses))]: 1.0}
 

@@ -34,7 +34,7 @@ class Winner:
     shares: Shares
     predictions: np.ndarray  # out of fold
     head: Head | None = None  # takes the logarithms of the mixed probabilities
-    favour: np.ndarray | None = None  # see Scorer.answers
+    class_weights: np.ndarray | None = None  # see Scorer.answers
     bounds: Bounds | None = None
     extrapolation: Extrapolation | None = None
     is_never_negative: bool = False
@@ -45,7 +45,7 @@ class Winner:
         scorer, predictions = Scorer.of(problem, plan), mix(shares)
         if problem.n_classes:
             predictions, head = recalibrated(scorer, predictions, len(shares))
-            return cls(shares, predictions, head, scorer.fit_favour(predictions))
+            return cls(shares, predictions, head, scorer.fit_class_weights(predictions))
         x = problem.inputs(problem.block_names("z"), plan.scored)
         sizes = [len(fold.valid) for fold in plan.folds] if plan.looks_ahead else [len(x)]
         errors, windows = predictions[:, 0] - scorer.truth, np.repeat(range(len(sizes)), sizes)
@@ -101,7 +101,9 @@ class Winner:
         if self.head:
             mixed = self.head.emit(mixed.op("Max", SMALLEST_PROBABILITY).op("Log"))
         if self.bounds is None:
-            chosen = (mixed if self.favour is None else mixed * self.favour).argmax(axis=1)
+            chosen = (mixed if self.class_weights is None else mixed * self.class_weights).argmax(
+                axis=1
+            )
             graph.output("prediction", graph.constant(labels, labels.dtype).take(chosen))
             graph.output("probabilities", mixed, ("N", len(labels)))
             return

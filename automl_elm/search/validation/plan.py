@@ -31,7 +31,7 @@ class Plan:
 
     @cached_property
     def parts(self) -> np.ndarray:
-        """Each scored row's part. What is fitted to predictions is judged on the other parts."""
+        """Each scored row's part. What is fitted to predictions is scored on the other parts."""
         groups = np.unique(self.groups[self.scored], return_inverse=True)[1]
         return np.random.default_rng(0).permutation(groups.max() + 1)[groups] % _PARTS
 
@@ -57,7 +57,7 @@ def make_plan(
             "needs at least 3. Add rows, or leave out --group."
         )
     n_wanted = int(np.clip(300 * seconds, 2000, 16_000))
-    if problem.weighs_rare_classes:  # they need some rows to be judged on
+    if problem.weighs_rare_classes:  # they need some rows to be scored on
         most = min(50_000, 400_000 // problem.n_classes)
         n_wanted = max(n_wanted, min(most, 30 * n // max(1, np.bincount(problem.y).min())))
     everything = _stratified_order(problem, random)
@@ -78,7 +78,7 @@ def copies(problem: Problem) -> np.ndarray:
     """A group for each row, shared by rows that are copies of one another.
 
     Where columns have so few values that equal rows arise by chance, they are not copies: new
-    data will repeat them too. Chance is judged as if the columns were independent.
+    data will repeat them too. Chance is worked out as if the columns were independent.
     """
     n, names = len(problem), problem.block_names("z", level_means=True)
     columns = [column for name in names for column in problem.blocks[name].T]

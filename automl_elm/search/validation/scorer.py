@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from automl_elm.elm.heads.calibration import Calibrator, fit_calibrator
-from automl_elm.elm.heads.targets import Line, Units, Warp, fit_line
+from automl_elm.elm.heads.targets import LinearCalibrator, TargetScaler, Warp, fit_line
 from automl_elm.metrics import METRICS, SMALLEST_PROBABILITY, Answers, Metric
 from automl_elm.search.problem import Problem
 from automl_elm.search.validation.plan import Plan
 
-Head = Calibrator | Line
+Head = Calibrator | LinearCalibrator
 """Turns a model's scores into predictions."""
 
 
@@ -22,7 +22,7 @@ class Scorer:
     metric: Metric
     n_classes: int
     positive: int | None
-    units: Units | None
+    units: TargetScaler | None
     # Later rows may lie at another level. A head must not learn that from them: it would inflate
     # the score, and shift the final model, which learns from those rows too, a second time.
     may_shift: bool = True
@@ -53,10 +53,10 @@ class Scorer:
 
     def fit_head(self, scores: np.ndarray, kind: str | Warp, start: Head | None = None) -> Head:
         if isinstance(kind, Warp) and not self.may_shift:
-            return Line(kind, slope=1.0, intercept=0.0)
+            return LinearCalibrator(kind, slope=1.0, intercept=0.0)
         if isinstance(kind, Warp):
             return fit_line(scores, self.truth, self.weights, kind, self.metric.uses_absolute_error)
-        assert not isinstance(start, Line)
+        assert not isinstance(start, LinearCalibrator)
         return fit_calibrator(scores, self.truth, self.weights, kind, start, self.may_shift)
 
     # The smooth loss steers sweeps and blends. A count such as accuracy is too noisy for that.
@@ -79,19 +79,19 @@ class Scorer:
 
     # The user's metric decides the winner.
 
-    def answers(self, predictions: np.ndarray, favour: np.ndarray | None = None) -> Answers:
-        """`favour` multiplies each class's probability before the likeliest is taken."""
+    def answers(self, predictions: np.ndarray, class_weights: np.ndarray | None = None) -> Answers:
+        """`class_weights` multiplies each class's probability before the likeliest is taken."""
         if self.units:
             truth, predicted = self.units.restore(self.truth), self.units.restore(predictions[:, 0])
         else:
             truth, predicted = (
                 self.truth,
-                (predictions if favour is None else predictions * favour).argmax(1),
+                (predictions if class_weights is None else predictions * class_weights).argmax(1),
             )
         return Answers(truth, predicted, self.weights, predictions, self.positive)
 
-    def fit_favour(self, predictions: np.ndarray) -> np.ndarray | None:
-        """The threshold for two classes; for more, how far to favour the rare ones."""
+    def fit_class_weights(self, predictions: np.ndarray) -> np.ndarray | None:
+        """The threshold for two classes; for more, how much to weigh the rare ones."""
         if not self.metric.has_threshold:
             return None
         rarity = -np.log(
@@ -102,15 +102,18 @@ class Scorer:
             middle = (rarity[1] - rarity[0]) / 2
             shifts = np.linspace(-1, 1, 21) * (1.5 + abs(middle))
             logs = [np.array([0, middle + shift]) for shift in sorted(shifts, key=abs)]
-        favours = np.exp(logs - np.max(logs, axis=1, keepdims=True))
-        return max(favours, key=lambda favour: self.metric.score(self.answers(predictions, favour)))
+        candidates = np.exp(logs - np.max(logs, axis=1, keepdims=True))
+        return max(
+            candidates,
+            key=lambda class_weights: self.metric.score(self.answers(predictions, class_weights)),
+        )
 
     def fair_answers(self, predictions: np.ndarray) -> Answers:
         """Each row's threshold comes from the other parts."""
         answers = self.answers(predictions)
         for fitting, scored in self.splits() if self.metric.has_threshold else []:
-            favour = self.take(fitting).fit_favour(predictions[fitting])
-            answers.predicted[scored] = (predictions[scored] * favour).argmax(axis=1)
+            class_weights = self.take(fitting).fit_class_weights(predictions[fitting])
+            answers.predicted[scored] = (predictions[scored] * class_weights).argmax(axis=1)
         return answers
 
     def loss(self, predictions: np.ndarray) -> float:

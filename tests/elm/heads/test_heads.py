@@ -6,7 +6,7 @@ from scipy.special import softmax
 
 from automl_elm.elm.heads.bounds import fit_bounds
 from automl_elm.elm.heads.calibration import fit_calibrator
-from automl_elm.elm.heads.targets import TRANSFORMS, Units, Warp, fit_line
+from automl_elm.elm.heads.targets import TRANSFORMS, TargetScaler, Warp, fit_line
 from tests.elm.forms import in_onnx
 
 
@@ -42,7 +42,7 @@ def test_separable_classes_keep_some_doubt():
 @pytest.mark.parametrize("transform", TRANSFORMS)
 def test_a_warp_is_undone(transform):
     values = np.random.default_rng(0).lognormal(size=200)
-    units = Units.of(values)
+    units = TargetScaler.of(values)
     y = units.standardise(values)
     warp = Warp.of(transform, y, -units.centre / units.spread)
     scores = warp(y)[:, None]
