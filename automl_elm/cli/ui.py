@@ -29,7 +29,7 @@ def command(experiment: str | None, run: str | None, port: int | None) -> None:
     from automl_elm.tracking.ui import running_ui
 
     store = Store.current()
-    pages = ask("automl_elm.tracking.ui_links:pages", experiment, run, list(METRICS))
+    pages = ask("automl_elm.tracking.client.ui_links:pages", experiment, run, list(METRICS))
     links = {"MLflow": ""} | pages
     if store.is_server:
         _say_links(str(store).rstrip("/"), links)

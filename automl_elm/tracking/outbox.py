@@ -24,8 +24,8 @@ from automl_elm.tracking.steps import Step, now, trial_step
 from automl_elm.tracking.trial_log import TrialLog, logs_in
 
 FORMAT_VERSION = 1
-BEGIN, PERFORM = "automl_elm.tracking.recorder:begin", "automl_elm.tracking.recorder:perform"
-_HAS_SEARCH = "automl_elm.tracking.recorder:has_search"
+_RECORDER = "automl_elm.tracking.client.recorder"
+BEGIN, PERFORM, _HAS_SEARCH = (f"{_RECORDER}:{f}" for f in ("begin", "perform", "has_search"))
 _STEPS = {"log_trial", "log_files", "register", "close"}
 
 

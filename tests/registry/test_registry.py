@@ -12,8 +12,8 @@ from automl_elm.registry.loading import find, resolve
 from automl_elm.registry.names import check_model_name, model_name
 from automl_elm.registry.registration import register
 from automl_elm.runtime.model import Model
+from automl_elm.tracking.client.ui_links import pages
 from automl_elm.tracking.location import Store
-from automl_elm.tracking.ui_links import pages
 from tests.tracking.models import penguin_model
 from tests.tracking.stores import client, models, recording, runs_of, trial
 

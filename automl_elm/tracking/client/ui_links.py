@@ -1,4 +1,4 @@
-"""Links into MLflow's UI that open on the right view. Runs in the helper process."""
+"""Links into MLflow's UI that open on the right view."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""What must be settled before MLflow's client opens a database. Runs in the helper process."""
+"""What must be settled before MLflow's client opens a database."""
 
 import functools
 import shlex

@@ -1,4 +1,4 @@
-"""MLflow's client for a store. Only the helper process imports this."""
+"""MLflow's client for a store. Only the helper process imports this package."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -15,7 +15,7 @@ from automl_elm.tracking.location import Store
 def open_client(store: Store, may_create: bool = False) -> MlflowClient:
     for each in {Store(store.uri), store.registry}:
         if each.is_sql:
-            from automl_elm.tracking import database  # mlflow-skinny comes without SQLAlchemy
+            from automl_elm.tracking.client import database  # mlflow-skinny has no SQLAlchemy
 
             database.prepare(each, may_create)
     return MlflowClient(store.uri, store.registry_uri)

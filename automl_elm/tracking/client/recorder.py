@@ -1,4 +1,4 @@
-"""Writes one search into MLflow. Runs in the helper process.
+"""Writes one search into MLflow.
 
 Every step may be repeated after a failure or a kill, and then adds only what is missing.
 """
