@@ -17,14 +17,20 @@ def commands(group=main):
         yield from commands(command) if isinstance(command, click.Group) else [command]
 
 
+def anchors(text):
+    """Of the headings, and of the objects whose documentation is generated."""
+    titles = re.findall(r"^#+ (.*)", text.lower(), re.MULTILINE)
+    slugs = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+    return slugs + re.findall(r"^::: (\S+)", text, re.MULTILINE)
+
+
 @every_page
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page]):
         target = (ROOT / page).parent / path if path else ROOT / page
         assert target.stat().st_size, path
         if anchor:
-            titles = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in titles]
+            assert anchor in anchors(target.read_text("utf-8"))
 
 
 def test_every_option_that_the_manual_names_exists():
@@ -53,7 +59,7 @@ def test_every_command_is_in_the_reference():
 
 
 def test_every_public_name_is_in_the_reference():
-    documented = re.findall(r"^::: (\S+)", "".join(PAGES.values()), re.MULTILINE)
+    documented = anchors("".join(PAGES.values()))
     for name in automl_elm.__all__:
         assert f"{getattr(automl_elm, name).__module__}.{name}" in documented
 
