@@ -81,10 +81,9 @@ class Outbox:
 
     def add(self, search: dict[str, Any], log: TrialLog | None, knows_store: bool = True) -> Entry:
         path = self.folder / "unsent" / f"{time.time_ns()}-{secrets.token_hex(4)}.json"
-        stores = (
-            (self.store.identity, self.store.registry.identity) if knows_store else (None, None)
-        )
-        entry = Entry(path, *stores, search, log=log.path.name if log else None)
+        store = self.store.identity if knows_store else None
+        registry = self.store.registry.identity if knows_store else None
+        entry = Entry(path, store, registry, search, log=log.path.name if log else None)
         entry.write()
         return entry
 
