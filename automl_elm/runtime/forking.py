@@ -4,38 +4,38 @@ Polars starts its threads once. A forked child has none of them, and waits for t
 such a child hands its tables to a fresh interpreter, which it keeps for the next call.
 """
 
+import functools
 import os
+import pickle
+import subprocess
 import sys
-import weakref
+import threading
 from collections.abc import Callable
 from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from automl_elm.errors import Notify
 
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
-
+_FORKED_WITHOUT_EXEC = 0x40  # Linux's PF_FORKNOEXEC
 _inherited_polars = False
-_idle_workers: weakref.WeakKeyDictionary[object, list[Connection]] = weakref.WeakKeyDictionary()
+_idle_workers: list[Connection] = []
 
 
 def call_fork_safely[Result](
-    method: Callable[..., Result], notify: Notify, *arguments: Any
+    function: Callable[..., Result], notify: Notify, *arguments: Any
 ) -> Result:
-    """`method(notify, *arguments)`, for a bound method whose object can be pickled."""
+    """`function(notify, *arguments)`. All but `notify` must be picklable."""
     if not _inherited_polars:
-        return method(notify, *arguments)
-    owner = method.__self__  # type: ignore[attr-defined]
-    idle = _idle_workers.setdefault(owner, [])
+        return function(notify, *arguments)
     try:
-        worker = idle.pop()  # so no other thread, and no call after an interrupt, gets our reply
+        worker = _idle_workers.pop()  # so no other thread, and no later call, gets our reply
     except IndexError:
-        worker = _start_worker(owner)
-    worker.send((Path.cwd(), method.__name__, arguments))
+        worker = _start_worker()
+    worker.send((Path.cwd(), pickle.dumps(function), arguments))
     result, notices = worker.recv()
-    idle.append(worker)
+    _idle_workers.append(worker)
     for notice in notices:
         notify(notice)
     if isinstance(result, Exception):
@@ -43,12 +43,8 @@ def call_fork_safely[Result](
     return result
 
 
-def _start_worker(owner: object) -> Connection:
+def _start_worker() -> Connection:
     """Not by `multiprocessing`, which runs the main script again and refuses a pool's workers."""
-    import subprocess
-    import threading
-    from multiprocessing import Pipe
-
     ours, theirs = Pipe()
     with theirs:
         process = subprocess.Popen(
@@ -58,18 +54,17 @@ def _start_worker(owner: object) -> Connection:
             start_new_session=True,  # Ctrl-C is for the caller; the worker ends with the pipe
         )
     threading.Thread(target=process.wait, daemon=True).start()
-    ours.send(owner)
     return ours
 
 
 def _work(pipe: Connection) -> None:
-    owner = pipe.recv()
+    unpickle = functools.lru_cache(4)(pickle.loads)  # a model's method would open a session
     while True:
-        folder, name, arguments = pipe.recv()
+        folder, function, arguments = pipe.recv()
         notices: list[str] = []
         try:
             os.chdir(folder)
-            result = getattr(owner, name)(notices.append, *arguments)
+            result = unpickle(function)(notices.append, *arguments)
         except Exception as error:
             result = error
         pipe.send((result, notices))
@@ -83,9 +78,11 @@ def _note_fork() -> None:
 
 if hasattr(os, "register_at_fork"):  # Windows has no fork
     os.register_at_fork(after_in_child=_note_fork)
+with suppress(OSError):  # the fork may have come before this import, which only Linux can tell
+    _flags = int(Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[6])
+    if _flags & _FORKED_WITHOUT_EXEC:
+        _note_fork()
 
 if __name__ == "__main__":
-    import multiprocessing.connection
-
     with suppress(EOFError, ConnectionError):
-        _work(multiprocessing.connection.Connection(int(sys.argv[1])))
+        _work(Connection(int(sys.argv[1])))

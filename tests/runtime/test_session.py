@@ -34,6 +34,15 @@ except automl_elm.InputError:
     del model
     print("done")
 """
+IMPORT_AFTER_FORK = """
+import os, signal, sys, polars
+rows = polars.read_csv("orders.csv", infer_schema=False)
+if child := os.fork():
+    sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+signal.alarm(60)
+import automl_elm
+print(len(automl_elm.load("model.onnx").predict("orders.csv")) == len(rows))
+"""
 AFFINITY = """
 import os
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
@@ -46,7 +55,9 @@ print({len(os.sched_getaffinity(int(task)) | os.sched_getaffinity(0))
 
 
 @pytest.mark.parametrize(
-    ("program", "output"), [(FORK, "done"), (AFFINITY, "{1}")], ids=["fork", "affinity"]
+    ("program", "output"),
+    [(FORK, "done"), (IMPORT_AFTER_FORK, "True"), (AFFINITY, "{1}")],
+    ids=["fork", "import after fork", "affinity"],
 )
 def test_prediction_in_a_process_of_the_callers_making(program, output, trained):
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
