@@ -1,10 +1,11 @@
 """A recorded graph as the bytes of an ONNX file."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, helper, numpy_helper
+from onnx import NodeProto, TypeProto, helper, numpy_helper
 
 from automl_elm import __version__
 from automl_elm.onnx.builder import Graph, Node, Shape
@@ -16,20 +17,17 @@ OPSETS: dict[str, int] = {"": 20, "ai.onnx.ml": 2}
 
 def serialize(graph: Graph, metadata: Mapping[str, str] | None = None) -> bytes:
     nodes, constants = graph.needed()
-    body = helper.make_graph(
-        list(map(_node, nodes)),
-        "automl-elm",
-        _declarations(graph.inputs),
-        _declarations(graph.outputs),
-        [numpy_helper.from_array(values, name) for name, values in constants.items()],
-    )
+    weights = [numpy_helper.from_array(values, name) for name, values in constants.items()]
     model = helper.make_model(
-        body,
+        helper.make_graph(list(map(_node, nodes)), "automl-elm", [], [], weights),
         ir_version=IR_VERSION,
         opset_imports=[helper.make_opsetid(*opset) for opset in OPSETS.items()],
         producer_name="automl-elm",
         producer_version=__version__,
     )
+    for declared, tensors in (model.graph.input, graph.inputs), (model.graph.output, graph.outputs):
+        for name, (dtype, shape) in tensors.items():
+            declared.add(name=name, type=_tensor_type(dtype, tuple(shape)))
     helper.set_model_props(model, dict(metadata or {}))
     return model.SerializeToString()
 
@@ -51,8 +49,6 @@ def attributes_of(node: Node) -> dict[str, Any]:
     }
 
 
-def _declarations(tensors: Mapping[str, tuple[np.dtype, Shape]]) -> list[Any]:
-    return [
-        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), shape)
-        for name, (dtype, shape) in tensors.items()
-    ]
+@functools.lru_cache  # thousands of columns share two
+def _tensor_type(dtype: np.dtype, shape: Shape) -> TypeProto:
+    return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(dtype), shape)

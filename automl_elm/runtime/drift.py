@@ -4,11 +4,13 @@ The measure is the population stability index (PSI). The profile gives no row ba
 several rows, and only levels that recur are kept, as checksums.
 """
 
+import math
 import re
 import zlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,7 @@ _BINS = 10
 _OTHER, _MISSING = _BINS, _BINS + 1  # two more bins
 _FEWEST_IN_BIN = 5
 _SAMPLE = 20_000
+_BLOCK_CELLS = 200_000  # columns are summarized together, since a table may have 20,000
 _PADDED = re.compile(r"-?0\d+")
 _VERDICTS = ((0.25, "large"), (0.1, "moderate"), (-np.inf, "none"))
 
@@ -93,10 +96,8 @@ class Profile:
             ranks = self.ranks(values.levels)
             bins = np.where(ranks < 0, _OTHER, ranks.clip(max=_OTHER))
             bins = np.where(values.levels == "", _MISSING, bins)[values.codes]
-        else:
-            numbers = _thinned(_as_numbers(values), 5 * _SAMPLE)
-            bins = np.where(np.isnan(numbers), _MISSING, np.searchsorted(self.edges or [], numbers))
-        return np.bincount(bins, minlength=_MISSING + 1)
+            return np.bincount(bins, minlength=_MISSING + 1)
+        return _count_numbers(_as_numbers(values)[None], np.array([self.edges or []]))[0]
 
     @cached_property
     def _ranks(self) -> dict[int, int]:
@@ -114,24 +115,34 @@ def summarize(
 
     If the rows are a sample, `level_counts` has the whole table's for each input name.
     """
-    reference = {}
+    reference: dict[str, dict[str, Any]] = {column.name: {} for column in rows.schema.columns}
+    numeric = {}
     for column in rows.schema.columns:
         values = rows.values[column.input]
-        summary: dict[str, Any]
         if isinstance(values, Words) and column.encoding == "category":
-            own = dict(zip(values.levels.tolist(), values.counts.tolist(), strict=True))
-            counts = level_counts.get(column.input, own)
-            levels = [level for level, n in counts.items() if level and n >= MIN_LEVEL_ROWS]
-            levels.sort(key=counts.__getitem__, reverse=True)
-            summary = {
-                "levels": list(map(checksum, levels)),
-                "n_rare": sum(own[level] for level in own.keys() - {"", *levels}),
-                "widths": sorted({len(level) for level in levels if _PADDED.fullmatch(level)}),
-            }
+            reference[column.name] = _summarize_levels(values, level_counts.get(column.input))
         else:
-            summary = {"edges": _edges(_as_numbers(values))}
-        reference[column.name] = summary | {"counts": Profile([], **summary).count(values).tolist()}
+            numeric[column.name] = values
+    for names in batched(numeric, max(1, _BLOCK_CELLS // rows.n_rows), strict=False):
+        matrix = np.array([_as_numbers(numeric[name]) for name in names])
+        edges = _edges(_thinned(matrix, _SAMPLE))
+        counts = _count_numbers(matrix, edges)
+        for name, own, n in zip(names, edges.tolist(), counts.tolist(), strict=True):
+            reference[name] = {"edges": [edge for edge in own if edge < math.inf], "counts": n}
     return reference
+
+
+def _summarize_levels(words: Words, whole: Mapping[str, int] | None) -> dict[str, Any]:
+    own = dict(zip(words.levels.tolist(), words.counts.tolist(), strict=True))
+    counts = own if whole is None else whole
+    levels = [level for level, n in counts.items() if level and n >= MIN_LEVEL_ROWS]
+    levels.sort(key=counts.__getitem__, reverse=True)
+    summary: dict[str, Any] = {
+        "levels": list(map(checksum, levels)),
+        "n_rare": sum(own[level] for level in own.keys() - {"", *levels}),
+        "widths": sorted({len(level) for level in levels if _PADDED.fullmatch(level)}),
+    }
+    return summary | {"counts": Profile([], **summary).count(words).tolist()}
 
 
 def measure_drift(profiles: Mapping[str, Profile], rows: Rows) -> list[Drift]:
@@ -161,24 +172,38 @@ def _drift(name: str, profile: Profile, values: Values) -> Drift:
 def _as_numbers(values: Values) -> np.ndarray:
     """Free text is measured by its length."""
     if isinstance(values, Words):
-        return np.array([len(text.strip()) or np.nan for text in values.levels])[values.codes]
-    return values
+        values = np.array([len(text.strip()) or np.nan for text in values.levels])[values.codes]
+    return _thinned(values, 5 * _SAMPLE)
 
 
 def _thinned(numbers: np.ndarray, most: int) -> np.ndarray:
-    return numbers[:: -(-len(numbers) // most)]
+    return numbers[..., :: -(-numbers.shape[-1] // most)]
 
 
-def _edges(numbers: np.ndarray) -> list[float]:
-    """Between the neighbours at each decile, or at fewer quantiles of few rows."""
-    sample = _thinned(numbers, _SAMPLE)
-    ordered = np.sort(sample[np.isfinite(sample)])
-    n_bins = min(_BINS, len(ordered) // _FEWEST_IN_BIN)
-    if n_bins < 2:
-        return []
-    below = ordered[np.arange(1, n_bins) * len(ordered) // n_bins]
-    above = ordered[ordered.searchsorted(below, "right").clip(max=len(ordered) - 1)]
+def _count_numbers(matrix: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """(columns, bins), from (columns, rows) and (columns, edges)."""
+    n_missing = np.isnan(matrix).sum(axis=1)
+    beyond = np.zeros((len(matrix), _MISSING + 1), int)  # the numbers in each bin or a later one
+    beyond[:, 0] = matrix.shape[1] - n_missing
+    beyond[:, 1 : 1 + edges.shape[1]] = (matrix[:, None] > edges[..., None]).sum(axis=2)
+    return np.column_stack([-np.diff(beyond), n_missing])
+
+
+@np.errstate(over="ignore")
+def _edges(matrix: np.ndarray) -> np.ndarray:
+    """Between the neighbours at each decile, or at fewer quantiles of few rows.
+
+    (columns, 9) from (columns, rows). Infinity fills up a column's distinct edges.
+    """
+    ordered = np.sort(np.where(np.isfinite(matrix), matrix, np.nan))
+    n = np.isfinite(ordered).sum(axis=1, keepdims=True)
+    n_bins, cuts = (n // _FEWEST_IN_BIN).clip(1, _BINS), np.arange(1, _BINS)
+    below = np.take_along_axis(ordered, np.minimum(cuts * n // n_bins, n - 1), axis=1)
+    n_up_to = (ordered[:, None] <= below[..., None]).sum(axis=2)
+    above = np.take_along_axis(ordered, np.minimum(n_up_to, n - 1), axis=1)
     middle, half = below / 2 + above / 2, above / 2 - below / 2
     # Rounded, since the exact middle gives one neighbour away to whoever knows the other.
     step = np.ldexp(0.5, np.frexp(half)[1])
-    return np.unique(np.where(half > 0, np.round(middle / step) * step, below)).tolist()
+    edges = np.where(half > 0, np.round(middle / step) * step, below)
+    is_repeat = np.diff(edges, prepend=np.nan) == 0
+    return np.sort(np.where(is_repeat | (cuts >= n_bins), np.inf, edges))

@@ -1,5 +1,6 @@
 """A model file, loaded. The readers of tables are imported on first use: a server needs none."""
 
+import logging
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from automl_elm.errors import InputError, Notify, suggest
+from automl_elm.files import printable
 from automl_elm.metrics import Answers, metrics_for
 from automl_elm.runtime.drift import Drift, measure_drift
 from automl_elm.runtime.forking import call_fork_safely
@@ -29,10 +31,6 @@ _ONNX_START = b"\x08"  # the field of the IR version
 
 
 def _log(notice: str) -> None:
-    import logging
-
-    from automl_elm.files import printable
-
     logging.getLogger("automl_elm").warning(printable(notice))
 
 
@@ -42,14 +40,6 @@ def with_reading(reading: Mapping[str, Any], options: TableOptions = _NO_OPTIONS
         if name not in _READING:
             raise TypeError(f"{name!r} is no option for reading a table. {suggest(name, _READING)}")
     return replace(options, **reading) if reading else options
-
-
-def _unreadable(origin: str, content: bytes) -> InputError:
-    if Path(origin).suffix.lower() not in ("", ".onnx") and not content.startswith(_ONNX_START):
-        return InputError(f"{origin} is no model. Name the .onnx file first, and then the data.")
-    return InputError(
-        f"{origin} is damaged or is no ONNX file. Copy it again, or make one with `tune`."
-    )
 
 
 @dataclass(frozen=True)
@@ -107,7 +97,10 @@ class Model:
             self._session = open_session(self.content, threads)
             metadata = self._session.get_modelmeta().custom_metadata_map
         except Exception as error:  # ONNX Runtime's errors share no other base
-            raise _unreadable(origin, self.content) from error
+            cause = "is damaged or is no ONNX file. Copy it again, or make one with `tune`"
+            if Path(origin).suffix.lower() not in ("", ".onnx") and self.content[:1] != _ONNX_START:
+                cause = "is no model. Name the .onnx file first, and then the data"
+            raise InputError(f"{origin} {cause}.") from error
         if METADATA_KEY not in metadata:
             raise InputError(f"{origin} was not made by automl-elm. Pass a file from `tune`.")
         self.info = ModelInfo.from_json(metadata[METADATA_KEY], origin)

@@ -25,7 +25,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 def row_filter(rows: LabelledRows, profiles: Mapping[str, Profile]) -> dict[str, Any]:
     columns = list(_masked(rows, profiles))
-    hashes = np.unique(_hashes(columns))
+    hashes, counts = np.unique(_hashes(columns), return_counts=True)
     rate = min(1.0, _SAMPLE / len(hashes))
     sampled = _sampled_bits(hashes, rate)
     bits = np.zeros(_BITS, bool)
@@ -36,7 +36,7 @@ def row_filter(rows: LabelledRows, profiles: Mapping[str, Profile]) -> dict[str,
     return {
         "rate": rate,
         "bits": base64.b64encode(np.packbits(bits).tobytes()).decode(),
-        "repeats": round(_repeats(columns), 4),
+        "repeats": round(_repeats(columns, counts), 4),
     }
 
 
@@ -66,19 +66,17 @@ def warn_of_overlap(
         notify(f"{who} was trained on {part}{which}, which makes its score too good.")
 
 
-def _repeats(columns: list[np.ndarray]) -> float:
+def _repeats(columns: list[np.ndarray], counts: np.ndarray) -> float:
     """About the chance that a new row equals one of these, as in a table of few distinct cells.
 
     That is the share of them that equal another, unless they are copies: then far fewer would
     still do so with each column shuffled.
     """
-
-    def share(hashes: np.ndarray) -> float:
-        counts = np.unique(hashes, return_counts=True)[1]
-        return float(counts[counts > 1].sum() / len(hashes))
-
-    as_given, random = share(_hashes(columns)), np.random.default_rng(0)
-    return as_given and min(as_given, 3 * share(_hashes(map(random.permutation, columns))))
+    if counts.max() == 1:
+        return 0.0
+    shuffled = map(np.random.default_rng(0).permutation, columns)
+    by_chance = np.unique(_hashes(shuffled), return_counts=True)[1]
+    return float(min(counts[counts > 1].sum(), 3 * by_chance[by_chance > 1].sum()) / counts.sum())
 
 
 def _sampled_bits(hashes: np.ndarray, rate: float) -> np.ndarray:

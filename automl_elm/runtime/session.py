@@ -1,5 +1,6 @@
 """The one place that starts ONNX Runtime."""
 
+import ctypes
 import os
 import weakref
 from collections.abc import Callable, Iterator
@@ -50,7 +51,8 @@ class Session(onnxruntime.InferenceSession):
     def _bind(self, n_rows: int) -> tuple[np.ndarray, Any]:
         buffer, binding = np.empty((len(self._input_names), n_rows)), self.io_binding()
         for name, cells in zip(self._input_names, buffer, strict=True):
-            binding.bind_cpu_input(name, cells)
+            # `bind_cpu_input` would search all inputs for each name.
+            binding.bind_ortvalue_input(name, onnxruntime.OrtValue.ortvalue_from_numpy(cells))
         return buffer, binding
 
 
@@ -80,8 +82,6 @@ def over_chunks[Result](
 
 def _never_free_sessions() -> None:
     """A session works after a fork, but freeing it waits for threads that the child lacks."""
-    import ctypes
-
     for session in _sessions:  # a list of them would itself be freed at exit
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
 
