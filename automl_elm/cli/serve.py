@@ -1,6 +1,7 @@
 """automl-elm serve"""
 
 import os
+import threading
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -66,9 +67,10 @@ def command(
     access = Access(os.environ.get(KEY_VARIABLE), no_auth)
     with access.listen(host, port) as listener:
         if is_address(model):
-            live: Live = Follower(partial(resolve, model), poll, notify)
+            live: Live = (follower := Follower(partial(resolve, model), notify))
+            threading.Thread(target=follower.follow, args=[poll], daemon=True).start()
         else:
             check_prefix(model)
             live = Live(Served.of_file(Path(model)))
         app = App(live, access, Limits(max_body_mb * 10**6, max_rows), notify)
-        serve(app, live, listener, lambda address: say(f"Serving {live.current} at {address}"))
+        serve(app, listener, lambda address: say(f"Serving {live.current} at {address}"))

@@ -5,11 +5,8 @@ Uvicorn times a connection only between a reply and the next byte, and counts no
 
 import asyncio
 import math
-import time
-from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any
 
-from starlette.types import Scope
 from uvicorn.protocols.http.auto import AutoHTTPProtocol
 
 from automl_elm.server.limits import Limits
@@ -18,67 +15,48 @@ _HEAD_BYTES = 128_000  # uvicorn also reads 64 KiB of a body before the applicat
 _REPLY_SECONDS = 300  # for a caller that stops reading
 
 
-@dataclass
-class _Connection:
-    transport: asyncio.Transport
-    deadline: float
-    heard_at: float = field(default_factory=time.monotonic)
-    n_bytes: int = 0  # since the last reply
-    most_bytes: float = _HEAD_BYTES
+class Connection(AutoHTTPProtocol):  # type: ignore[misc, valid-type]
+    """It ends when it is silent for too long, or is the most silent of too many.
 
+    `pool` holds all of a server's, the most silent first. A request finds its own in its state.
+    """
 
-class Connections:
-    """Closes those that are silent for too long and, when there are too many, the most silent."""
+    def __init__(self, limits: Limits, pool: dict[Connection, None], **settings: Any) -> None:
+        super().__init__(**settings | {"app_state": {"connection": self}})
+        self._limits, self._pool, self._bytes_left = limits, pool, float(_HEAD_BYTES)
 
-    def __init__(self, limits: Limits) -> None:
-        self._limits = limits
-        self._open: dict[tuple[Any, ...], _Connection] = {}  # by the caller's host and port
+    def connection_made(self, transport: asyncio.Transport) -> None:
+        super().connection_made(transport)
+        if len(self._pool) >= self._limits.connections:
+            next(iter(self._pool))._abort()
+        self._pool[self], self._socket = None, transport
+        self._timer = asyncio.get_running_loop().call_later(self._limits.head_seconds, self._abort)
 
-    def protocol(self) -> type[asyncio.Protocol]:
-        """For uvicorn's setting `http`."""
-        connections = self
+    def data_received(self, data: bytes) -> None:
+        if self._bytes_left < 0:
+            return self._abort()
+        self._bytes_left -= len(data)
+        self._pool[self] = self._pool.pop(self, None)
+        super().data_received(data)
 
-        class Protocol(AutoHTTPProtocol):  # type: ignore[misc, valid-type]
-            def connection_made(self, transport: asyncio.BaseTransport) -> None:
-                super().connection_made(transport)
-                self.caller = tuple(transport.get_extra_info("peername") or ())[:2]
-                self.watched = connections._add(self.caller, cast(asyncio.Transport, transport))
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._pool.pop(self, None)
+        self._timer.cancel()
+        super().connection_lost(exc)
 
-            def data_received(self, data: bytes) -> None:
-                if self.watched.n_bytes > self.watched.most_bytes:
-                    self.watched.transport.abort()
-                    return
-                self.watched.n_bytes += len(data)
-                self.watched.heard_at = time.monotonic()
-                super().data_received(data)
+    def begin_request(self) -> None:
+        self._allow(_REPLY_SECONDS, math.inf)
 
-            def connection_lost(self, exc: Exception | None) -> None:
-                connections._open.pop(self.caller, None)
-                super().connection_lost(exc)
-
-        return Protocol
-
-    def begin_request(self, scope: Scope) -> None:
-        if connection := self._open.get(scope["client"]):
-            connection.deadline = time.monotonic() + _REPLY_SECONDS
-            connection.most_bytes = math.inf
-
-    def end_request(self, scope: Scope, unread_bytes: int) -> None:
+    def end_request(self, unread_bytes: int) -> None:
         """The rest of a refused body is let through, since callers read the reply only after it."""
-        if connection := self._open.get(scope["client"]):
-            connection.deadline = time.monotonic() + self._limits.idle_seconds
-            connection.n_bytes, connection.most_bytes = 0, _HEAD_BYTES + unread_bytes
+        self._allow(self._limits.idle_seconds, _HEAD_BYTES + unread_bytes)
 
-    def _add(self, caller: tuple[Any, ...], transport: asyncio.Transport) -> _Connection:
-        if len(self._open) >= self._limits.connections:
-            most_silent = min(self._open, key=lambda other: self._open[other].heard_at)
-            self._open.pop(most_silent).transport.abort()
-        self._open[caller] = _Connection(transport, time.monotonic() + self._limits.head_seconds)
-        return self._open[caller]
+    def _allow(self, seconds: float, n_bytes: float) -> None:
+        if self in self._pool:
+            self._timer.cancel()
+            self._timer = asyncio.get_running_loop().call_later(seconds, self._abort)
+            self._bytes_left = n_bytes
 
-    async def close_overdue(self) -> None:
-        while True:
-            await asyncio.sleep(self._limits.head_seconds / 10)
-            now = time.monotonic()
-            for connection in [each for each in self._open.values() if each.deadline < now]:
-                connection.transport.abort()
+    def _abort(self) -> None:
+        self._pool.pop(self, None)
+        self._socket.abort()

@@ -34,23 +34,19 @@ def describe_model(info: ModelInfo) -> Json:
 
 def describe_api(served: Served, max_rows: int, needs_key: bool) -> Json:
     info = served.model.info
-    refusals = {"401" if needs_key else "403": _refusal("The caller is not let in.")}
     health = _json(_object({"status": _TEXT, "stale": {"type": "boolean"}}))
     facts = _object({fact: {} for fact in describe_model(info)} | _ORIGIN)
-    readings = {
-        "/schema": ("The model's inputs and outputs.", _json(facts)),
-        "/openapi.json": ("This document.", _json({"type": "object"})),
-        "/metrics": ("Prometheus metrics.", {"text/plain": {"schema": _TEXT}}),
+    pages = {
+        **dict.fromkeys(OPEN_PATHS, _operation("The server is up.", health) | {"security": []}),
+        "/schema": _operation("The model's inputs and outputs.", _json(facts)),
+        "/openapi.json": _operation("This document.", _json({"type": "object"})),
+        "/metrics": _operation("Prometheus metrics.", {"text/plain": {"schema": _TEXT}}),
     }
-    paths: Json = {"/invocations": {"post": _invocations(info, max_rows, refusals)}}
-    for path in OPEN_PATHS:
-        paths[path] = {"get": _operation("The server is up.", health, {}) | {"security": []}}
-    for path, (summary, content) in readings.items():
-        paths[path] = {"get": _operation(summary, content, refusals)}
+    paths = {"/invocations": {"post": _invocations(info, max_rows)}}
     return {
         "openapi": "3.1.0",
         "info": {"title": served.name, "version": served.version},
-        "paths": paths,
+        "paths": paths | {path: {"get": operation} for path, operation in pages.items()},
         "security": [{"key": []}] if needs_key else [],
         "components": {
             "schemas": {
@@ -63,7 +59,7 @@ def describe_api(served: Served, max_rows: int, needs_key: bool) -> Json:
     }
 
 
-def _invocations(info: ModelInfo, max_rows: int, refusals: Json) -> Json:
+def _invocations(info: ModelInfo, max_rows: int) -> Json:
     columns = info.schema.columns
     names = [column.name for column in columns]
     records = _array(_named("Row"), max_rows)
@@ -84,14 +80,7 @@ def _invocations(info: ModelInfo, max_rows: int, refusals: Json) -> Json:
     body["text/csv"] = {"schema": _TEXT | {"description": "A header, then rows, with commas."}}
     reply = _object({"predictions": _array(_named("Prediction"), max_rows)} | _ORIGIN)
     reply["properties"]["warnings"] = {"type": "array", "items": _TEXT}
-    refusals = refusals | {
-        "400": _refusal("The message names the field that is wrong."),
-        "408": _refusal("The body arrived too slowly."),
-        "413": _refusal("Too many bytes or rows."),
-        "415": _refusal("Neither JSON nor CSV in UTF-8."),
-        "503": _refusal("Too many large bodies at once. Send it again."),
-    }
-    operation = _operation("One prediction for each row, in order.", _json(reply), refusals)
+    operation = _operation("One prediction for each row, in order.", _json(reply))
     return operation | {"requestBody": {"required": True, "content": body}}
 
 
@@ -110,13 +99,10 @@ def _cell(column: Column) -> Json:
     return _CELLS.get(column.kind, _CELL)
 
 
-def _operation(summary: str, content: Json, refusals: Json) -> Json:
+def _operation(summary: str, content: Json) -> Json:
     answer = {"description": summary, "content": content}
-    return {"summary": summary, "responses": {"200": answer} | refusals}
-
-
-def _refusal(description: str) -> Json:
-    return {"description": description, "content": _json(_named("Error"))}
+    refusal = {"description": "Its message names the cause.", "content": _json(_named("Error"))}
+    return {"summary": summary, "responses": {"200": answer, "4XX": refusal, "5XX": refusal}}
 
 
 def _json(schema: Json) -> Json:

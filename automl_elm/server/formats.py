@@ -3,7 +3,8 @@
 import csv
 import io
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -16,8 +17,9 @@ from automl_elm.table.records import feeds_from_columns, find_inputs
 from automl_elm.table.rows import Feeds
 from automl_elm.table.schema import Schema, distinct_names, match_names
 
-type Body = bytes | bytearray
 type Columns = Mapping[str, Sequence[Any]]
+
+_LAYOUTS = ["dataframe_records", "dataframe_split", "instances", "inputs"]
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL))
 
@@ -27,33 +29,34 @@ class BodyReader:
     schema: Schema
     max_rows: int
 
-    def for_type(self, content_type: str) -> Callable[[Body], Feeds]:
+    def read(self, body: bytearray, content_type: str) -> Feeds:
         kind, _, parameters = content_type.lower().replace(" ", "").partition(";")
-        if parameters.replace('"', "") in ("", "charset=utf-8"):
-            if kind == "application/json":
-                return self._read_json
-            if kind == "text/csv":
-                return self._read_csv
-        raise HTTPException(415, "Set Content-Type to application/json or text/csv, in UTF-8.")
+        parse = {"application/json": self._json, "text/csv": self._csv}.get(kind)
+        if not parse or parameters.replace('"', "") not in ("", "charset=utf-8"):
+            raise HTTPException(415, "Set Content-Type to application/json or text/csv, in UTF-8.")
+        return feeds_from_columns(self.schema, parse(body))
 
-    def _read_json(self, body: Body) -> Feeds:
+    def _json(self, body: bytearray) -> Columns:
         try:
             request = json.loads(body)  # unlike stricter parsers, it takes the NaN of pandas
         except (ValueError, RecursionError) as error:
             raise InputError(f"The body is not valid JSON: {error}.") from error
-        keys = [key for key in _LAYOUTS if key in request] if isinstance(request, dict) else []
-        if len(keys) != 1:
-            raise InputError(f"The body must be an object with exactly one of {list(_LAYOUTS)}.")
-        (key,) = keys
-        return feeds_from_columns(self.schema, _LAYOUTS[key](self, request[key], key))
+        match [key for key in _LAYOUTS if key in request] if isinstance(request, dict) else []:
+            case ["dataframe_split" as key]:
+                return self._split(request[key], key)
+            case ["inputs"] if isinstance(table := request["inputs"], dict):
+                columns = {name: v if isinstance(v, list) else [v] for name, v in table.items()}
+                self._check_count(max(map(len, columns.values()), default=0), "Field 'inputs'")
+                return columns
+            case [key]:
+                return self._records(request[key], key)
+        raise InputError(f"The body must be an object with exactly one of {_LAYOUTS}.")
 
     def _records(self, records: Any, field: str) -> Columns:
         self._check_rows(records, field, dict, "an object of column names and values")
         names = [column.name for column in self.schema.columns]
-        try:
+        with suppress(KeyError):
             return {name: [record[name] for record in records] for name in names}
-        except KeyError:
-            pass
         # As in MLflow, a field that only some records lack is missing in those.
         shapes = dict.fromkeys(map(tuple, records))
         matched = {keys: match_names(names, keys) for keys in shapes}
@@ -71,14 +74,7 @@ class BodyReader:
         self._check_rows(rows, f"{field}.data", list, "a list of values")
         return _transposed(names, rows, f"Field '{field}.data'")
 
-    def _inputs(self, table: Any, field: str) -> Columns:
-        if not isinstance(table, dict):
-            return self._records(table, field)
-        columns = {name: v if isinstance(v, list) else [v] for name, v in table.items()}
-        self._check_count(max(map(len, columns.values()), default=0), f"Field {field!r}")
-        return columns
-
-    def _read_csv(self, body: Body) -> Feeds:
+    def _csv(self, body: bytearray) -> Columns:
         try:
             text = io.StringIO(body.decode().removeprefix("\ufeff"), newline="")
             reader = csv.reader(text, skipinitialspace=True, strict=True)
@@ -94,7 +90,7 @@ class BodyReader:
         names = find_inputs(self.schema, columns, "The header")
         for name in (names[column.name] for column in self.schema.columns if column.is_number):
             columns[name] = list(map(_plain_number, columns[name]))
-        return feeds_from_columns(self.schema, columns)
+        return columns
 
     def _check_rows(self, rows: Any, field: str, kind: type, described: str) -> None:
         if not isinstance(rows, list):
@@ -128,11 +124,3 @@ def _plain_number(text: str) -> float | str | None:
         return text if "_" in text else float(text)
     except ValueError:
         return text or None
-
-
-_LAYOUTS = {
-    "dataframe_records": BodyReader._records,
-    "dataframe_split": BodyReader._split,
-    "instances": BodyReader._records,
-    "inputs": BodyReader._inputs,
-}

@@ -1,13 +1,13 @@
-"""The model that answers now, and the thread that keeps it in step with the registry."""
+"""The model that answers now, and how it keeps in step with the registry."""
 
 import hashlib
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from prometheus_client import Counter
 
 from automl_elm.errors import InputError, Notify
 from automl_elm.registry.loading import Version
@@ -52,23 +52,23 @@ class Live:
     def __init__(self, current: Served) -> None:
         self.current = current
         self.problem: str | None = None  # why `current` may not be what the alias names
-        self.failures = 0
-
-    def follow(self, stop: threading.Event) -> None:
-        """Keep `current` up to date until `stop` is set."""
+        self.failures = Counter(
+            "automl_elm_poll_failures", "Looks at the registry that failed.", registry=None
+        )
 
 
 class Follower(Live):
     """The version that `resolve` gives, such as the one that an alias points at."""
 
-    def __init__(self, resolve: Callable[[], Version], poll_seconds: float, notify: Notify) -> None:
-        self._resolve, self._poll_seconds, self._notify = resolve, poll_seconds, notify
-        self._failed: tuple[Version, float, str] | None = None  # which, when and why
+    def __init__(self, resolve: Callable[[], Version], notify: Notify) -> None:
+        self._resolve, self._notify = resolve, notify
+        self._failed: tuple[Version | None, float, str] = None, 0, ""  # which, when and why
         self._version = resolve()
         super().__init__(self._load(self._version))
 
-    def follow(self, stop: threading.Event) -> None:
-        while not stop.wait(self._poll_seconds):
+    def follow(self, poll_seconds: float) -> None:
+        while True:
+            time.sleep(poll_seconds)
             self.poll()
 
     def poll(self) -> None:
@@ -80,16 +80,15 @@ class Follower(Live):
                 self._notify(f"In step with the registry again, at {self.current}.")
             self.problem = None
         except Exception as error:  # whatever the registry does, the running model stays
-            self.failures += 1
+            self.failures.inc()
             if str(error) != self.problem:
                 self._notify(f"Still serving {self.current}. {error}")
             self.problem = str(error) or repr(error)
 
     def _load(self, version: Version) -> Served:
-        if self._failed:
-            failed, when, why = self._failed
-            if failed == version and time.monotonic() < when + _RETRY_SECONDS:
-                raise InputError(why)
+        failed, since, why = self._failed
+        if failed == version and time.monotonic() < since + _RETRY_SECONDS:
+            raise InputError(why)
         content = version.content()
         try:
             return Served(Model(content, threads=1), version.name, str(version.version))

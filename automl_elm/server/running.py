@@ -1,33 +1,22 @@
 """Runs the application on a socket until a signal ends it."""
 
-import asyncio
 import gc
 import signal
 import socket
-import threading
 from collections.abc import Callable
-from typing import cast
+from functools import partial
 
 import uvicorn
 
 from automl_elm.server.app import App
-from automl_elm.server.live import Live
-
-
-class _Server(uvicorn.Server):
-    async def serve(self, sockets: list[socket.socket] | None = None) -> None:
-        closing = asyncio.create_task(cast(App, self.config.app).connections.close_overdue())
-        try:
-            await super().serve(sockets)
-        finally:
-            closing.cancel()
+from automl_elm.server.connections import Connection
 
 
 def make_server(app: App) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
         interface="asgi3",
-        http=app.connections.protocol(),
+        http=partial(Connection, app.limits, {}),  # type: ignore[arg-type]
         ws="none",
         lifespan="off",
         access_log=False,
@@ -38,20 +27,16 @@ def make_server(app: App) -> uvicorn.Server:
         timeout_lame_duck=1,  # time to tell open connections to close, so none breaks mid-request
         timeout_graceful_shutdown=25,  # Kubernetes waits for 30 s
     )
-    return _Server(config)
+    return uvicorn.Server(config)
 
 
-def serve(app: App, live: Live, listener: socket.socket, announce: Callable[[str], None]) -> None:
+def serve(app: App, listener: socket.socket, announce: Callable[[str], None]) -> None:
     """`announce` receives the address once requests are taken."""
-    server, stop = make_server(app), threading.Event()
+    server = make_server(app)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)  # uvicorn raises it again when it has finished
     server.config.load()
     gc.freeze()  # a full collection would otherwise walk every module, during some request
-    threading.Thread(target=live.follow, args=[stop], name="registry", daemon=True).start()
     host, port = listener.getsockname()[:2]
     announce(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
-    try:
-        server.run([listener])
-    finally:
-        stop.set()
+    server.run([listener])

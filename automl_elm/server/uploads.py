@@ -1,9 +1,8 @@
 """Reads the bodies of requests. When memory runs short, the upload that stalled first gives way."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -11,62 +10,48 @@ from starlette.requests import Request
 from automl_elm.server.limits import Limits
 
 
-@dataclass(eq=False)
-class Upload:
-    timeout: asyncio.Timeout
-    body: bytearray = field(default_factory=bytearray)
-    is_dropped: bool = False
-
-
 class Uploads:
     """Holds bodies from their first byte to their reply, within one budget of bytes."""
 
     def __init__(self, limits: Limits) -> None:
-        self._limits, self._n_bytes = limits, 0
-        self._unfinished: dict[Upload, None] = {}  # the longest silent first
+        self._limits, self._room = limits, max(limits.upload_bytes, 2 * limits.body_bytes)
+        self._unfinished: dict[asyncio.Timeout, bytearray] = {}  # the longest silent first
 
-    @contextmanager
-    def new(self) -> Iterator[Upload]:
-        upload = Upload(asyncio.timeout(self._limits.body_seconds))
-        try:
-            yield upload
-        finally:
-            self._free(upload)
-
-    async def read(self, upload: Upload, request: Request) -> bytearray:
+    @asynccontextmanager
+    async def body(self, request: Request) -> AsyncIterator[bytearray]:
         self._check_size(int(request.headers.get("content-length", 0)))
+        timeout = asyncio.timeout(self._limits.body_seconds)
+        self._unfinished[timeout] = body = bytearray()
         try:
-            async with upload.timeout:
+            async with timeout:
                 async for chunk in request.stream():
-                    self._append(upload, chunk)
+                    self._append(timeout, chunk)
+            self._unfinished.pop(timeout)
+            yield body
         except TimeoutError as error:
-            if upload.is_dropped:
+            if timeout not in self._unfinished:
                 raise _busy() from error
             message = f"The body did not arrive within {self._limits.body_seconds:g} seconds."
             raise HTTPException(408, message, {"Connection": "close"}) from error
-        self._unfinished.pop(upload, None)
-        return upload.body
+        finally:
+            self._unfinished.pop(timeout, None)
+            self._room += len(body)
 
-    def _append(self, upload: Upload, chunk: bytes) -> None:
-        self._check_size(len(upload.body) + len(chunk))
-        self._unfinished.pop(upload, None)
-        budget = max(self._limits.upload_bytes, 2 * self._limits.body_bytes)
-        while self._n_bytes + len(chunk) > budget and self._unfinished:
-            stalled = next(iter(self._unfinished))
-            self._free(stalled)
-            stalled.is_dropped = True
-            if not stalled.timeout.expired():
-                stalled.timeout.reschedule(0)
-        if upload.is_dropped or self._n_bytes + len(chunk) > budget:
+    def _append(self, upload: asyncio.Timeout, chunk: bytes) -> None:
+        if (body := self._unfinished.pop(upload, None)) is None:
             raise _busy()
-        upload.body += chunk
-        self._n_bytes += len(chunk)
-        self._unfinished[upload] = None
-
-    def _free(self, upload: Upload) -> None:
-        self._unfinished.pop(upload, None)
-        self._n_bytes -= len(upload.body)
-        upload.body = bytearray()
+        self._check_size(len(body) + len(chunk))
+        while self._room < len(chunk):
+            if not self._unfinished:
+                raise _busy()
+            stalled = next(iter(self._unfinished))
+            self._room += len(self._unfinished[stalled])
+            self._unfinished.pop(stalled).clear()
+            if not stalled.expired():
+                stalled.reschedule(0)
+        body += chunk
+        self._room -= len(chunk)
+        self._unfinished[upload] = body
 
     def _check_size(self, n_bytes: int) -> None:
         if n_bytes > self._limits.body_bytes:

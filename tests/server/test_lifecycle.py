@@ -80,7 +80,7 @@ def test_the_command_follows_the_alias_and_drops_no_request(versions):
 
 def test_an_unreachable_registry_leaves_the_model_in_place(versions):
     notices = []
-    follower = Follower(partial(resolve, CHAMPION), 1, notices.append)
+    follower = Follower(partial(resolve, CHAMPION), notices.append)
     point_champion_at("2")
     with running(follower) as server:
         Path("mlflow.db").rename("away.db")
@@ -97,7 +97,7 @@ def test_an_unreachable_registry_leaves_the_model_in_place(versions):
 
 
 def test_a_model_that_is_deleted_and_created_again_is_followed(versions):
-    follower = Follower(partial(resolve, CHAMPION), 1, [].append)
+    follower = Follower(partial(resolve, CHAMPION), [].append)
     mlflow.MlflowClient(Store.current().uri).delete_registered_model("penguins")
     follower.poll()
     assert follower.problem and follower.current.model.content == versions["1"]
@@ -132,7 +132,7 @@ def test_a_version_that_fails_leaves_the_model_in_place(content, damage, monkeyp
             fetched.append(self.version)
             return files[self.version]
 
-    follower = Follower(lambda: Stored("penguins", alias[0], 0), 1, notices.append)
+    follower = Follower(lambda: Stored("penguins", alias[0], 0), notices.append)
     alias[0] = 2
     follower.poll()
     follower.poll()
