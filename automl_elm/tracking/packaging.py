@@ -38,7 +38,7 @@ REQUIREMENTS = (
     "pyarrow",
 )
 _ROOT = Path(__file__).parents[2]
-_ENTRY_MODULE = "automl_elm.registry.pyfunc"  # every stored version's loader imports this name
+_ENTRY_MODULE = "automl_elm.tracking.pyfunc"  # every stored version's loader imports this name
 _LOADER = b'''"""Loads the model with the installed automl-elm, or else with the copy here."""
 
 import sys
@@ -46,7 +46,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).with_name("automl_elm.zip")))
 
-from automl_elm.registry.pyfunc import load_pyfunc as _load_pyfunc
+from automl_elm.tracking.pyfunc import load_pyfunc as _load_pyfunc
 '''
 _LONGEST_TAG = 5_000
 

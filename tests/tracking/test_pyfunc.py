@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import pkgutil
 import socket
 import subprocess
 import sys
@@ -82,7 +83,7 @@ def test_the_version_needs_no_automl_elm_and_holds_no_rows():
     assert mlflow.models.Model.load(folder).saved_input_example_info is None
     assert mlflow.onnx.load_model(location).SerializeToString() == model.content
     names = zipfile.ZipFile(folder / "code" / "automl_elm.zip").namelist()
-    assert not [name for name in names if "/search/" in name or "/tracking/" in name]
+    assert not [name for name in names if "/search/" in name or "/registry/" in name]
     # Without `site`, the path has the libraries but no editable install of this package.
     libraries = str(Path(mlflow.__file__).parent.parent)
     code = (
@@ -158,6 +159,10 @@ def test_a_model_that_lists_no_fragile_levels_is_guarded_too(monkeypatch):
     loaded = mlflow.pyfunc.load_model(registered(["a", "b"])[1])
     with pytest.raises(mlflow.MlflowException, match="Column 'region'"):
         loaded.predict(pd.read_csv("rows.csv"))
+
+
+def test_the_loader_of_a_stored_version_finds_its_function():
+    assert callable(pkgutil.resolve_name("automl_elm.tracking.pyfunc:load_pyfunc"))
 
 
 def test_the_requirements_cover_what_the_carried_source_imports():

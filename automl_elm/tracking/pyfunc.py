@@ -1,4 +1,7 @@
-"""What `mlflow.pyfunc.load_model` and `mlflow models serve` run. A copy goes with each version."""
+"""What `mlflow.pyfunc.load_model` and `mlflow models serve` run. A copy goes with each version.
+
+Every stored version imports `load_pyfunc` from here, so neither name may change.
+"""
 
 from dataclasses import replace
 
