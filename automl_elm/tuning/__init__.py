@@ -29,10 +29,10 @@ def tune(data: Any, *, observer: Observer | None = None, **options: Any) -> Summ
 
     Other Parameters
     ----------------
-    target, task, positive, group, order_by, weight, drop, types
-        The columns' roles and types, as in `TableOptions`.
-    encoding, sheet, separator, header, decimal, date_order
-        How to read a file, as in `TableOptions`.
+    target, task, positive, group, order_by, weight, drop, types : see TableOptions
+        The columns' roles and types.
+    encoding, sheet, separator, header, decimal, date_order : see TableOptions
+        How to read a file.
     metric : str
         By default "log_loss" or "rmse".
     time : float
