@@ -5,18 +5,13 @@ import time
 
 import numpy as np
 
-from automl_elm.metrics import Answers, Metric, choose_metric
+from automl_elm.metrics import Answers, choose_metric
 from automl_elm.runtime.model import Model
 from automl_elm.table.rows import Feeds, LabelledRows
 
 _ROWS = 400  # in a round; with fewer, a rare class can reverse the ranking
 _MOST_ROUNDS = 3
 _LEAST_SECONDS_A_CELL = 1e-8
-
-
-def importance_metric(task: str) -> Metric:
-    """Log loss or RMSE whatever was optimised: accuracy moves too coarsely on a small sample."""
-    return choose_metric(None, task)
 
 
 def column_importance(model: Model, dataset: LabelledRows, seconds: float) -> dict[str, float]:
@@ -65,7 +60,8 @@ def _rises(
     # Each row takes its neighbour's cell, so it stands for all such pairs of rows.
     weights = represented * np.roll(represented, 1)
     weights *= 1.0 if dataset.weights is None else dataset.weights[rows]
-    metric, feeds = importance_metric(model.info.task), dataset.feeds(rows)
+    # Log loss or RMSE whatever was optimised: accuracy moves too coarsely on a small sample.
+    metric, feeds = choose_metric(None, model.info.task), dataset.feeds(rows)
 
     def loss(feeds: Feeds) -> float:
         outputs = model.run(feeds)

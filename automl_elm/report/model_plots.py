@@ -6,21 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from automl_elm.metrics import Answers
-from automl_elm.report.svg import (
-    ACCENT,
-    INK,
-    LETTER_WIDTH,
-    MUTED,
-    WIDTH,
-    Axis,
-    Chart,
-    document,
-    element,
-    figure,
-    label,
-    round_step,
-    shortened,
-)
+from automl_elm.report import svg
+from automl_elm.report.svg import ACCENT, INK, MUTED, WIDTH, Axis, Chart, element, label, shortened
 
 _MOST_CLASSES = 10
 _MOST_COLUMNS = 15
@@ -44,8 +31,9 @@ def class_plots(answers: Answers, classes: Sequence[str]) -> Iterator[tuple[str,
 def number_plots(answers: Answers) -> Iterator[tuple[str, str]]:
     residuals = answers.truth - answers.predicted
     yield "residuals", _histogram(residuals)
-    groups = _groups(answers.predicted)
-    if points := _group_means(answers.predicted, answers.truth, answers.weights, groups):
+    if (n_groups := min(12, len(residuals) // _SMALLEST_GROUP)) > 1:
+        groups = np.array_split(np.argsort(answers.predicted), n_groups)
+        points = _group_means(answers.predicted, answers.truth, answers.weights, groups)
         yield "residual-spread", _spread(answers.predicted, residuals, groups)
         reach = [value for point in points for value in point]
         yield "calibration", _calibration(points, ("mean prediction", "mean truth"), reach)
@@ -53,17 +41,17 @@ def number_plots(answers: Answers) -> Iterator[tuple[str, str]]:
 
 def importance_plot(importance: Mapping[str, float], metric: str) -> str:
     shown = sorted(importance.items(), key=lambda item: -item[1])[:_MOST_COLUMNS]
-    left = 18 + LETTER_WIDTH * min(24, max(len(name) for name, _ in shown))
+    left = 18 + svg.LETTER_WIDTH * min(24, max(len(name) for name, _ in shown))
     scale = (WIDTH - left - 70) / shown[0][1] if shown[0][1] > 0 else 0.0
     parts = []
     for row, (name, value) in enumerate(shown):
         y, width = 38 + 20 * row, max(value, 0.0) * scale
         parts.append(label(shortened(name, 24), left - 6, y + 11, "end", fill=INK))
         parts.append(element("rect", name, x=left, y=y, width=width, height=14, fill=ACCENT))
-        parts.append(label(figure(value, 3), left + width + 5, y + 11, "start"))
+        parts.append(label(svg.figure(value, 3), left + width + 5, y + 11, "start"))
     bottom = 38 + 20 * len(shown) + 16
     parts.append(label(f"how much worse {metric} gets when the column is shuffled", 240, bottom))
-    return document("Column importance", bottom + 12, parts)
+    return svg.document("Column importance", bottom + 12, parts)
 
 
 def confusion_counts(answers: Answers, classes: Sequence[str]) -> tuple[list[str], np.ndarray]:
@@ -81,7 +69,7 @@ def confusion_counts(answers: Answers, classes: Sequence[str]) -> tuple[list[str
 
 def _confusion(answers: Answers, classes: Sequence[str]) -> str:
     names, counts = confusion_counts(answers, classes)
-    left = 36 + LETTER_WIDTH * min(14, max(map(len, names)))
+    left = 36 + svg.LETTER_WIDTH * min(14, max(map(len, names)))
     width, height = (WIDTH - 16 - left) / len(names), 214 / len(names)
     parts = [label("predicted", (left + WIDTH - 16) / 2, 284)]
     parts.append(label("true", -143, 18, transform="rotate(-90)"))
@@ -96,13 +84,7 @@ def _confusion(answers: Answers, classes: Sequence[str]) -> str:
             parts.append(element("rect", tooltip, fill=ACCENT, opacity=0.04 + 0.96 * share, **box))
             ink = "white" if share > 0.6 else INK if count else MUTED
             parts.append(label(str(count), x + width / 2, y + height / 2 + 3, fill=ink))
-    return document("Confusion matrix", 316, parts)
-
-
-def _groups(by: np.ndarray) -> list[np.ndarray]:
-    """Up to a dozen equally large groups of rows, in order. None if there are too few rows."""
-    count = min(12, len(by) // _SMALLEST_GROUP)
-    return np.array_split(np.argsort(by), count) if count > 1 else []
+    return svg.document("Confusion matrix", 316, parts)
 
 
 def _tenths(probabilities: np.ndarray) -> list[np.ndarray]:
@@ -124,24 +106,23 @@ def _group_means(
 def _calibration(
     points: list[tuple[float, float]], titles: tuple[str, str], reach: list[float]
 ) -> str:
-    chart = Chart("Calibration", Axis.linear(titles[0], reach), Axis.linear(titles[1], reach))
+    x, y = (Axis.linear(title, reach) for title in titles)
+    chart = Chart("Calibration", x, y, {"groups of rows": ACCENT, "ideal": MUTED})
     chart.line([(min(reach),) * 2, (max(reach),) * 2], MUTED, dashed=True)
     chart.line(points, ACCENT)
     for point in points:
         chart.dot(point, ACCENT)
-    return chart.svg({"groups of rows": ACCENT, "ideal": MUTED})
+    return chart.svg()
 
 
 def _histogram(residuals: np.ndarray) -> str:
     reach = float(np.quantile(np.abs(residuals), 0.99)) or 1.0
-    step = round_step(reach / min(20, 1 + math.isqrt(len(residuals))))
+    step = svg.round_step(reach / min(20, 1 + math.isqrt(len(residuals))))
     side = math.ceil(reach / step)
     bins = np.clip(np.floor(residuals / step), -side, side - 1).astype(int) + side
     counts = np.bincount(bins, minlength=2 * side).tolist()
-    x = Axis.linear(
-        "truth − prediction (the outer bars hold the tails)", [-side * step, side * step]
-    )
-    chart = Chart("Residuals", x, Axis.linear("rows", [0, max(counts)]))
+    x = Axis.linear("truth − prediction (outer bars hold the tails)", [-side * step, side * step])
+    chart = Chart("Residuals", x, Axis.linear("rows", [0, max(counts)]), {})
     for k, count in enumerate(counts, start=-side):
         low, high = (k + 0.05) * step, (k + 0.95) * step
         chart.area([(low, 0), (low, count), (high, count), (high, 0)], ACCENT, 0.85)
@@ -153,9 +134,10 @@ def _spread(predicted: np.ndarray, residuals: np.ndarray, groups: list[np.ndarra
     levels = [np.quantile(residuals[rows], [0.1, 0.25, 0.5, 0.75, 0.9]) for rows in groups]
     curves = [list(zip(centres, curve, strict=True)) for curve in np.transpose(levels).tolist()]
     y = Axis.linear("truth − prediction", [0, float(np.min(levels)), float(np.max(levels))])
-    chart = Chart("Residuals along the predictions", Axis.linear("prediction", centres), y)
+    legend = {"median": ACCENT, "middle half": "#98c5e0", "middle 80%": "#d9eaf3"}
+    chart = Chart("Residuals along the predictions", Axis.linear("prediction", centres), y, legend)
     chart.area(curves[0] + curves[4][::-1], ACCENT, 0.15)
     chart.area(curves[1] + curves[3][::-1], ACCENT, 0.3)
     chart.line([(centres[0], 0), (centres[-1], 0)], MUTED, dashed=True)
     chart.line(curves[2], ACCENT)
-    return chart.svg({"median": ACCENT, "middle half": "#98c5e0", "middle 80%": "#d9eaf3"})
+    return chart.svg()

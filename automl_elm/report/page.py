@@ -1,15 +1,12 @@
 """The report of a search: one HTML file that needs nothing else, and its plots as images."""
 
-import functools
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from importlib.resources import files
 
 import jinja2
 
 from automl_elm import __version__
 from automl_elm.metrics import Answers, choose_metric, metrics_for
-from automl_elm.report.importance import importance_metric
 from automl_elm.report.model_plots import class_plots, importance_plot, number_plots
 from automl_elm.report.svg import figure, showable
 from automl_elm.report.trial_plots import ranked, trial_plots
@@ -20,10 +17,7 @@ _LEADERS = 10
 
 
 def build_report(
-    info: ModelInfo,
-    trials: Sequence[Trial],
-    answers: Answers,
-    importance: Mapping[str, float],
+    info: ModelInfo, trials: Sequence[Trial], answers: Answers, importance: Mapping[str, float]
 ) -> dict[str, bytes]:
     """The files by name. `answers` are the winner's, for rows that it was not fitted on."""
     metric = choose_metric(info.metric, info.task)
@@ -32,8 +26,15 @@ def build_report(
         class_plots(answers, info.classes) if info.classes else number_plots(answers)
     )
     if importance:
-        model_plots["importance"] = importance_plot(importance, importance_metric(info.task).name)
-    page = _template().render(
+        model_plots["importance"] = importance_plot(importance, choose_metric(None, info.task).name)
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = templates.get_template("page.html").render(
         info=info,
         members=info.params.get("members"),
         metric=metric,
@@ -60,14 +61,6 @@ def _leaders(trials: list[Trial]) -> list[tuple[int, Trial]]:
         for rank, trial in enumerate(trials, 1)
         if rank <= _LEADERS or trial is best_of[trial.params["family"]]
     ]
-
-
-@functools.cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        autoescape=True, finalize=_shown, trim_blocks=True, lstrip_blocks=True
-    )
-    return environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
 
 
 def _shown(value: object) -> object:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 WIDTH = 480
 INK, MUTED, GRID, ACCENT = "#1f2933", "#616e7c", "#e4e7eb", "#0072b2"
 # Okabe and Ito's colours, which stay apart for readers with a colour deficiency.
-PALETTE = (ACCENT, "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", INK)
+PALETTE = (ACCENT, "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9")
 LETTER_WIDTH = 6.8
 
 _UNSHOWABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -34,10 +34,10 @@ def figure(value: float, digits: int = 4) -> str:
 
 def element(tag: str, text: str = "", **attributes: object) -> str:
     """Text and attributes are escaped. A mark's text becomes its tooltip."""
-    pairs = "".join(
-        f' {name.replace("_", "-")}="{html.escape(_plain(value))}"'
-        for name, value in attributes.items()
-    )
+    pairs = ""
+    for name, value in attributes.items():
+        shown = f"{value:.2f}" if isinstance(value, float) else html.escape(str(value))
+        pairs += f' {name.replace("_", "-")}="{shown}"'
     content = html.escape(showable(text))
     if text and tag != "text":
         content = f"<title>{content}</title>"
@@ -58,10 +58,6 @@ def document(title: str, height: float, parts: Iterable[str]) -> str:
         + "".join(parts)
         + "</svg>"
     )
-
-
-def _plain(value: object) -> str:
-    return f"{value:.2f}" if isinstance(value, float) else str(value)
 
 
 @dataclass(frozen=True)
@@ -117,14 +113,14 @@ class Chart:
 
     _TOP, _BOTTOM, _RIGHT = 36, 250, WIDTH - 16
 
-    def __init__(self, title: str, x: Axis, y: Axis) -> None:
-        self._title, self._x, self._y = title, x, y
+    def __init__(self, title: str, x: Axis, y: Axis, legend: Mapping[str, str]) -> None:
+        self._title, self._x, self._y, self.legend = title, x, y, legend
         self._left = 32 + LETTER_WIDTH * max(map(len, y.ticks.values()), default=0)
         self._marks: list[str] = []
 
     def dot(self, point: Point, colour: str, tooltip: str = "") -> None:
         """Hollow if it is out of range."""
-        x, y = self._place(point)
+        x, y = self._across(point[0]), self._down(point[1])
         fill = colour if 0 <= self._y.share(point[1]) <= 1 else "white"
         style = {"fill": fill, "fill_opacity": 0.7, "stroke": colour}
         self._marks.append(element("circle", tooltip, cx=x, cy=y, r=3, **style))
@@ -136,7 +132,7 @@ class Chart:
     def area(self, points: Iterable[Point], colour: str, opacity: float) -> None:
         self._shape("polygon", points, fill=colour, fill_opacity=opacity)
 
-    def svg(self, legend: Mapping[str, str] | None = None) -> str:
+    def svg(self) -> str:
         parts = []
         for value, text in self._x.ticks.items():
             x = self._across(value)
@@ -150,18 +146,15 @@ class Chart:
         parts.append(label(self._x.title, (self._left + self._RIGHT) / 2, self._BOTTOM + 34))
         parts.append(label(self._y.title, -middle, 18, transform="rotate(-90)"))
         x = self._left
-        for name, colour in (legend or {}).items():
+        for name, colour in self.legend.items():
             parts.append(element("circle", cx=x + 4, cy=self._BOTTOM + 51, r=4, fill=colour))
             parts.append(label(name, x + 12, self._BOTTOM + 55, "start"))
             x += 26 + LETTER_WIDTH * len(name)
         return document(self._title, self._BOTTOM + 66, parts + self._marks)
 
     def _shape(self, tag: str, points: Iterable[Point], **style: object) -> None:
-        corners = " ".join(f"{x:.1f},{y:.1f}" for x, y in map(self._place, points))
+        corners = " ".join(f"{self._across(x):.1f},{self._down(y):.1f}" for x, y in points)
         self._marks.append(element(tag, "", points=corners, **style))
-
-    def _place(self, point: Point) -> Point:
-        return self._across(point[0]), self._down(point[1])
 
     def _across(self, value: float) -> float:
         return self._left + (self._RIGHT - self._left) * min(max(self._x.share(value), 0), 1)

@@ -110,6 +110,13 @@ def test_any_number_of_trials_gives_a_small_page(n_trials):
     assert len(report(*fitted(n=20), trials(n_trials))["report.html"]) < 600_000
 
 
+def test_of_very_many_columns_the_page_lists_some_and_counts_the_rest():
+    model, dataset = fitted()
+    schema = replace(model.info.schema, columns=model.info.schema.columns * 1_000)
+    page = report(model, dataset, schema=schema)["report.html"].decode()
+    assert page.count("double input") == 500 and "and 2,500 more columns" in page
+
+
 def test_in_a_browser_users_text_stays_text_and_nothing_is_fetched(tmp_path):
     model, dataset = fitted([MARKUP, "b\x01"], column=f"{MARKUP} x", target=f"{MARKUP} y")
     files = report(model, dataset, [replace(t, proposed=Spec(MARKUP, t.params)) for t in trials()])
