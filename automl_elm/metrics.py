@@ -5,7 +5,7 @@ To add one, write a function of `Answers` and decorate it with `@metric`.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -61,7 +61,7 @@ class Metric:
     uses_absolute_error: bool = False  # as its smooth loss
     ranks_as_smooth_loss: bool = False  # of two models, both prefer the same one
     sorts_rows: bool = False  # which makes it slow to resample
-    why_undefined: Callable[[Answers], str | None] = field(default=lambda _: None)
+    why_undefined: Callable[[Answers], str | None] = lambda _: None
 
     @property
     def name(self) -> str:
@@ -146,11 +146,8 @@ def balanced_accuracy(answers: Answers) -> float:
 
 
 def _why_no_f1(answers: Answers) -> str | None:
-    if answers.positive is None or answers.positive in np.append(
-        answers.counted, answers.predicted
-    ):
-        return None
-    return "the positive class neither occurs nor is predicted"
+    is_met = answers.positive in (None, *np.union1d(answers.counted, answers.predicted))
+    return None if is_met else "the positive class neither occurs nor is predicted"
 
 
 @metric(
@@ -164,9 +161,7 @@ def f1(answers: Answers) -> float:
     found = answers.per_class(answers.truth, answers.predicted == answers.truth)
     either = answers.per_class(answers.truth) + answers.per_class(answers.predicted)
     scores = 2 * found / np.where(either > 0, either, 1)
-    return float(
-        scores[either > 0].mean() if answers.positive is None else scores[answers.positive]
-    )
+    return float(np.mean(scores[either > 0 if answers.positive is None else answers.positive]))
 
 
 def _why_no_roc_auc(answers: Answers) -> str | None:
@@ -219,6 +214,5 @@ def _why_no_r2(answers: Answers) -> str | None:
 
 @metric("regression", higher_is_better=True, ranks_as_smooth_loss=True, why_undefined=_why_no_r2)
 def r2(answers: Answers) -> float:
-    constant = np.full(len(answers.truth), answers.mean(answers.truth))
-    spread = rmse(Answers(answers.truth, constant, answers.weights, answers.probabilities))
+    spread = rmse(replace(answers, predicted=np.array(answers.mean(answers.truth))))
     return 1 - (rmse(answers) / spread) ** 2 if spread else float(rmse(answers) == 0)

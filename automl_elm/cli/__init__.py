@@ -34,6 +34,8 @@ class Commands(click.Group):
     def main(self, *args: Any, **kwargs: Any) -> Any:
         try:
             return super().main(*args, **kwargs)
+        except InputError as error:
+            notify(f"Error: {error}")
         except OSError as error:
             if error.errno not in _DISK_FULL:
                 raise
@@ -41,14 +43,7 @@ class Commands(click.Group):
             notify(f"Error: Cannot write {place}: {error.strerror}. {fix}")
             with suppress(OSError):
                 sys.stdout.close()  # or Python would try the same bytes again at exit
-            sys.exit(2)
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except InputError as error:
-            notify(f"Error: {error}")
-            ctx.exit(2)
+        sys.exit(2)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -41,14 +41,11 @@ def command(model: str, data: str, out: Path | None, keep: tuple[str, ...], **re
     from automl_elm.table.io.writing import write_csv, write_file
 
     frames = load(model).predict_blocks(data, TableOptions(**reading), notify, keep)
-    if out is not None and str(out) != "-":
-        check_output(out, [model, "/dev/stdin" if data == "-" else data])
-        # SIGTERM unwinds as Ctrl-C does, which removes the unfinished file.
-        usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
-        try:
-            write_file(frames, out, notify)
-        finally:
-            signal.signal(signal.SIGTERM, usual)
-        return
-    with held_back(sys.stdout.buffer) as held:
-        write_csv(frames, held, notify)
+    if out is None or str(out) == "-":
+        with held_back(sys.stdout.buffer) as held:
+            return write_csv(frames, held, notify)
+    check_output(out, [model, "/dev/stdin" if data == "-" else data])
+    # SIGTERM unwinds as Ctrl-C does, which removes the unfinished file.
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGTERM, usual))
+    write_file(frames, out, notify)

@@ -182,8 +182,9 @@ class Model:
         from automl_elm.table.few_rows import plain_feeds
 
         options = with_reading(reading, options)
-        is_one = isinstance(keep, str) or not isinstance(keep, Iterable)
-        names = [] if keep is None else list(map(str, [keep] if is_one else keep))
+        names = [] if keep is None else [str(keep)]
+        if isinstance(keep, Iterable) and not isinstance(keep, str):
+            names = list(map(str, keep))
         if not names and (feeds := plain_feeds(source, self.info.schema)):
             self._warn_of_unusable(find_streaks(self.info, feeds), 0, notify)
             return table_like(source, self.columns(self.run(feeds)))
@@ -230,23 +231,25 @@ class Model:
             notify(notice)
 
     def labelled(
-        self, source: Any, options: TableOptions = _NO_OPTIONS, notify: Notify = _log
+        self,
+        source: Any,
+        options: TableOptions = _NO_OPTIONS,
+        notify: Notify = _log,
+        without_wild: bool = False,
     ) -> LabelledRows:
         """The rows that have a target, typed as in training, with `y` and `data_hash`."""
-        if isinstance(source, LabelledRows):
-            return source
-        return call_fork_safely(self._read_labelled, notify, source, options)
+        return call_fork_safely(self._read_labelled, notify, source, options, without_wild)
 
-    def _read_labelled(self, notify: Notify, source: Any, options: TableOptions) -> LabelledRows:
+    def _read_labelled(
+        self, notify: Notify, source: Any, options: TableOptions, without_wild: bool
+    ) -> LabelledRows:
         from automl_elm.table.conform import read_labelled
 
-        return read_labelled(source, self.info.schema, self.info.classes, options, notify)
+        schema, classes = self.info.schema, self.info.classes
+        return read_labelled(source, schema, classes, options, notify, without_wild)
 
-    def answers(
-        self, source: Any, options: TableOptions = _NO_OPTIONS, notify: Notify = _log
-    ) -> Answers:
-        """`source` may also be the result of `labelled`."""
-        return self._answer(self.labelled(source, options, notify))[0]
+    def answers(self, rows: LabelledRows) -> Answers:
+        return self._answer(rows)[0]
 
     def evaluate(
         self,
@@ -291,10 +294,10 @@ class Model:
     def _answer(self, rows: LabelledRows) -> tuple[Answers, dict[str, np.ndarray]]:
         outputs = self._run_chunks(rows.feeds, rows.n_rows)
         weights = np.ones(rows.n_rows) if rows.weights is None else rows.weights
-        if not self.info.classes:
-            predicted = outputs["prediction"].astype(np.float64)
-            return Answers(rows.y, predicted, weights, np.zeros((rows.n_rows, 0))), outputs
-        position = {label: i for i, label in enumerate(self.info.classes)}
-        predicted = np.array([position[str(label)] for label in outputs["prediction"].tolist()])
-        probabilities = outputs["probabilities"].astype(np.float64)
+        predicted = outputs["prediction"]
+        if self.info.classes:
+            position = {label: i for i, label in enumerate(self.info.classes)}
+            predicted = np.array([position[str(label)] for label in predicted.tolist()])
+        probabilities = outputs.get("probabilities", np.zeros((rows.n_rows, 0))).astype(float)
+        predicted = predicted.astype(rows.y.dtype)
         return Answers(rows.y, predicted, weights, probabilities, self.info.positive), outputs
