@@ -16,7 +16,7 @@ models:
   I-ELM: {preset: I-ELM, sweep: *L, params: *plain}
   EI-ELM: {preset: EI-ELM, sweep: *L, params: *plain}
   EM-ELM: {preset: EM-ELM, sweep: *C, params: *plain}
-  EELM: {preset: EELM, sweep: *C, params: {L: [10, 20, 40]}}
+  EELM: {preset: EELM, sweep: *C, params: {L: [10, 20, 40]}, without_stored_rows: *synthetic}
   P-ELM: {preset: P-ELM, sweep: *C, params: *plain}
   CS-ELM: {preset: CS-ELM, sweep: *C, params: *plain}
   TS-ELM: {preset: TS-ELM, sweep: *C, params: *plain}
