@@ -125,3 +125,12 @@ def test_trials_far_behind_give_up_their_predictions_and_change_no_choice():
     best = sorted(np.argsort([scorer.loss(each) for each in guesses])[:24])
     among_best = shares(board_of(scorer, [guesses[at] for at in best]))
     assert shares(board) == {best[at]: share for at, share in among_best.items()}
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "log_loss"])
+def test_a_clear_gain_on_a_few_rows_is_not_taken_for_chance(metric):
+    scorer = scorer_of(2, n=20, metric=metric)
+    is_right = np.arange(20) > 0
+    sure = np.where(np.eye(2)[scorer.truth] == is_right[:, None], 0.9, 0.1)
+    seen, fair = corrected(board_of(scorer, [sure]), LearningCurve())
+    assert fair.score == pytest.approx(seen, abs=0.03)

@@ -78,7 +78,7 @@ def test_names_with_quotes_and_signs_stay_text_in_mlflow(random):
     pd.DataFrame({"x": random.normal(size=40), target: ["a", "b"] * 20}).to_csv(name, index=False)
     words = "tune", name, "--trials", 1, "--jobs", 1, "--experiment", target, "--json"
     summary = json.loads(run(*words).stdout)
-    assert automl_elm.load(f"models:/{summary['model_name']}@champion").info.target == target
+    assert automl_elm.load(f"models:/{summary['model_name']}/1").info.target == target
     assert client().get_run(summary["run_id"]).data.params["target"] == target
 
 

@@ -46,7 +46,12 @@ def estimate(
     seen = metric.loss(score)
     fair = seen + max(0.0, float(np.mean(biases or [0.0])))
     loss = fair * curve.factor(fair / seen) if seen else fair
-    loss = _towards_chance(loss, fair, _spread(gains) / _OUT_OF_BAG_SPREAD, metric, answers)
+    n_telling = len(np.unique(groups))
+    if board.scorer.n_classes:  # the commonest class alone tells nothing
+        n_telling = min(n_telling, 2 * (len(groups) - np.bincount(answers.truth).max()) + 1)
+    # Resamples of a few rows overstate the error. By chance it is at most that of coin tosses.
+    gain_error = min(_spread(gains) / _OUT_OF_BAG_SPREAD, 0.5 / n_telling**0.5)
+    loss = _towards_chance(loss, fair, gain_error, metric, answers)
     # Left-out rows keep their wider spread here: it stands for the difference between the folds'
     # models and the final one, which no resample shows. Corrections are as uncertain as large.
     error = float(np.hypot(_spread(losses), (fair - seen) + abs(fair - loss)))
