@@ -1,6 +1,6 @@
 """Time and memory from shapes alone, so that a search can plan before it starts a trial."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from automl_elm.elm.job import BLOCK_ROWS
 from automl_elm.elm.layers.maps import LayerParams
@@ -55,3 +55,13 @@ def layer_cost(layer: LayerParams, shape: Shape) -> Cost:
         seconds += shape.n * shape.d * (20 * n_rows * FLOP + 20 * PASS)
         memory += 24 * shape.n * shape.d
     return Cost(seconds + 1e-3, memory)
+
+
+def rounds_cost(layer: LayerParams, shape: Shape, n_rounds: float) -> Cost:
+    """Rounds that each weigh the hidden outputs in memory afresh, and solve. Then the scoring."""
+    width = layer_width(layer, shape)
+    per_row = width * (1.4 * width * FLOP + (2.3 + shape.k / 4) * PASS) + 125 * PASS
+    one_round = shape.n * per_row + width**2 * (width * FLOP + 15 * PASS) + 2e-4
+    scoring = shape.n_costs * layer_cost(layer, replace(shape, n=0)).seconds
+    rounds = Cost(n_rounds * one_round + scoring, 12 * shape.n * width + 40 * width**2)
+    return layer_cost(layer, shape) + rounds

@@ -75,9 +75,6 @@ class Transform(Protocol):
 class FeatureStep(Protocol):
     """The parameters of a change of the inputs, which is learned inside each fold."""
 
-    @property
-    def is_used(self) -> bool: ...
-
     def fit(self, job: Job) -> tuple[Transform, Job] | None:
         """With the job on the changed inputs. None if these rows leave nothing to change."""
 
@@ -104,15 +101,19 @@ class Step:
         return cls(point, model.scores(job.held_out), lambda: model)
 
 
+def ignore(*_: object) -> None:
+    """A callback that, unlike a lambda, can be pickled."""
+
+
 @dataclass(frozen=True)
 class Job[Params = Any]:
     recipe: Recipe[Params]
     rows: Rows
     held_out: np.ndarray  # (m, d) inputs to score at each step; their labels never come here
     sweep: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # ascending values by name
-    check: Callable[[], None] = lambda: None  # called between blocks; raises when time is up
+    check: Callable[[], None] = ignore  # called between blocks; raises when time is up
     cache: dict[Any, Any] = field(default_factory=dict)  # shared by jobs on the same rows
-    iterated: Callable[[int, bool], None] = lambda n_rounds, has_converged: None  # after a solve
+    iterated: Callable[[int, bool], None] = ignore  # told a solve's rounds, and if it converged
     # From inputs that feature steps have mixed or extended, back to those before.
     inverse: Callable[[np.ndarray], np.ndarray] = np.asarray
 

@@ -1,6 +1,5 @@
 """The one way to fit a recipe: its feature steps, then its row in the table of solvers."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -18,7 +17,7 @@ def path(job: Job) -> Iterator[Step]:
     recipe, changes = job.recipe, list[Transform]()
     costs = {given: given for given in job.values("C")}
     for feature in recipe.features:
-        if feature.is_used and (fitted := feature.fit(job)):
+        if fitted := feature.fit(job):
             change, job = fitted
             changes.append(change)
             if isinstance(change, LearnedMetric) and recipe.has_centres:
@@ -40,7 +39,7 @@ def _chained(changes: Sequence[Transform], build: Callable[[], Predictor]) -> Pr
 
 
 def fit(recipe: Recipe, rows: Rows, check: Callable[[], None] = lambda: None) -> Predictor:
-    (last,) = deque(path(Job(recipe, rows, rows.x[:0], check=check)), maxlen=1)
+    *_, last = path(Job(recipe, rows, rows.x[:0], check=check))
     return last.build()
 
 
@@ -55,7 +54,6 @@ def shares_work_between_folds(recipe: Recipe, n_rows: int) -> bool:
 def predict_cost(recipe: Recipe, shape: Shape) -> Cost:
     total = Cost()
     for feature in recipe.features:
-        if feature.is_used:
-            cost, shape = feature.cost(shape)
-            total += cost
+        cost, shape = feature.cost(shape)
+        total += cost
     return total + SOLVERS[recipe.solver].cost(recipe.layer, recipe.solver_params, shape)

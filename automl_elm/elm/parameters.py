@@ -54,11 +54,11 @@ def parameters_of(owner: type) -> dict[str, Parameter]:
 
 
 @dataclass(frozen=True)
-class NoParams:
-    pass
-
-
-@dataclass(frozen=True)
 class IterationParams:
     tol: Positive = 1e-3
     max_iter: Count = 60
+
+
+@dataclass(frozen=True)
+class NoParams:
+    pass

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from automl_elm.elm.solvers.table import BOTH_TASKS, CLASSES
-from automl_elm.errors import InputError, suggest
 
 
 @dataclass(frozen=True)
@@ -69,14 +68,3 @@ PRESETS = {
     "ALD-TSVM": _twin("hinge", _KERNEL, "distance", margin_mean=0.1, margin_variance=0.1),
     "FSTBSVM": _twin("hinge", _KERNEL, "distance", select_inputs=True),
 }
-
-
-def find_preset(name: str) -> Preset:
-    if name == "PSO-TELM":
-        raise InputError(
-            "PSO-TELM is a search over TELM, not one fit. Use the search space 'pso-telm', "
-            "as in AutoELMClassifier(space='pso-telm')."
-        )
-    if name not in PRESETS:
-        raise InputError(f"There is no preset {name!r}. {suggest(name, PRESETS)}")
-    return PRESETS[name]

@@ -16,8 +16,13 @@ from automl_elm.elm.layers.maps import LayerParams
 from automl_elm.elm.parameters import NonNegativeInt, Positive, parameters_of
 from automl_elm.elm.solvers.table import SOLVERS
 
-FEATURE_STEPS = (TargetEncodingParams, ScreeningParams, PiecewiseLinearParams, MetricParams)
-"""In the order in which they run."""
+FEATURE_STEPS = {
+    "level_means": TargetEncodingParams,
+    "max_inputs": ScreeningParams,
+    "steps": PiecewiseLinearParams,
+    "metric": MetricParams,
+}
+"""In the order in which they run, each by the parameter that turns it on."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,7 @@ class Recipe[Params = Any]:
 
     @staticmethod
     def of(params: Mapping[str, Any]) -> Recipe:
-        """What is left out takes its default. What only other solvers read is dropped."""
+        """What is left out takes its default. What no part of this fit reads is dropped."""
         if unknown := params.keys() - PARAMETERS.keys():
             raise TypeError(f"unknown parameters: {sorted(unknown)}")
 
@@ -39,8 +44,9 @@ class Recipe[Params = Any]:
             return {each.name: params[each.name] for each in fields(owner) if each.name in params}
 
         solver_params = SOLVERS[params.get("solver", Recipe.solver)].params
+        changed = {name for name, value in params.items() if value != DEFAULTS[name]}
         return Recipe(
-            tuple(step(**own(step)) for step in FEATURE_STEPS),
+            tuple(step(**own(step)) for name, step in FEATURE_STEPS.items() if name in changed),
             LayerParams(**own(LayerParams)),
             solver_params(**own(solver_params)),
             **own(Recipe),
@@ -60,7 +66,7 @@ class Recipe[Params = Any]:
     @property
     def changes_inputs(self) -> bool:
         """Such a step may see labels."""
-        return any(step.is_used for step in self.features)
+        return bool(self.features)
 
     @property
     def has_kernel(self) -> bool:
@@ -74,12 +80,13 @@ class Recipe[Params = Any]:
     @property
     def stores_rows(self) -> bool:
         """Whether the model would hold encoded training rows."""
-        return self.has_centres and self.layer.centres == "rows"
+        return (self.has_centres or self.solver == "projected") and self.layer.centres == "rows"
 
 
+_SOLVER_PARAMS = [row.params for row in SOLVERS.values()]
 PARAMETERS = {
     name: parameter
-    for owner in (Recipe, *FEATURE_STEPS, LayerParams, *(row.params for row in SOLVERS.values()))
+    for owner in (Recipe, *FEATURE_STEPS.values(), LayerParams, *_SOLVER_PARAMS)
     for name, parameter in parameters_of(owner).items()
 }
 """Every flat name."""

@@ -17,7 +17,7 @@ _FARTHEST = 1e6  # new inputs are clipped at so many times the reach of the trai
 
 @dataclass(frozen=True)
 class Arrays:
-    """Checked, and otherwise as the user gave them."""
+    """Checked, and otherwise as the user gave them. For calibration, `x` holds scores."""
 
     x: np.ndarray  # (n, d)
     y: np.ndarray  # (n, K) numbers, or (n, 1) class positions with −1 for no label
@@ -42,7 +42,7 @@ def distinct_rows(given: Arrays) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
     A fit then depends neither on the rows' order, nor on whether a row is repeated or weighed.
     """
-    keys = np.concatenate(spread(_hashes, [given.x[part] for part in shares(len(given), 20_000)]))
+    keys = np.hstack([*spread(_hashes, [given.x[part] for part in shares(len(given), 20_000)])])
     order = keys.argsort()
     if (ties := np.flatnonzero(np.diff(keys[order]) == 0)).size:
         order = np.lexsort([*given.y.T, keys])

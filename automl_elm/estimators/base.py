@@ -16,22 +16,22 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from automl_elm.elm.layers.activations import ACTIVATIONS
 from automl_elm.elm.layers.kernels import POWERS
+from automl_elm.elm.layers.maps import MAPS
 from automl_elm.elm.parameters import Parameter
 from automl_elm.elm.recipe import DEFAULTS, PARAMETERS, Recipe
 from automl_elm.errors import InputError
 from automl_elm.estimators.arrays import Arrays
 from automl_elm.estimators.conversion import Convertible
 from automl_elm.estimators.fitted import Fitted, Request, fit
+from automl_elm.estimators.parameters import KERNEL_NODES, PICKS
 from automl_elm.estimators.targets import Classes
 from automl_elm.onnx import Value, concat
 
 WARM_UP_ROWS = 10_000  # `partial_fit` keeps so many rows before it fixes the scaling and the layer
-KERNEL_NODES = ("nystrom", "reduced")
 
 _FLOATS = [np.float64, np.float32]
-_FUNCTIONS: dict[str, Collection[str]] = {"activation": ACTIVATIONS, "kernel": POWERS}
 _OPTIONAL = {"gamma": PARAMETERS["scale"], "cell_rows": PARAMETERS["L"]}  # checked as these are
-_STEPS_ON_ALL_ROWS = ("steps", "max_inputs", "plane_nodes", "select_inputs", "smoothness")
+_STEPS_ON_ALL_ROWS = ("metric", "steps", "max_inputs", "select_inputs", "smoothness")
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,7 @@ class Estimator(Convertible, BaseEstimator):
     standardize: bool = True
     random_state: int | np.random.RandomState | None = None
 
+    _family: ClassVar[str] = ""  # as in `PICKS`
     _choices: ClassVar[dict[str, Collection[str]]] = {}  # a family's own, by parameter
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -130,17 +131,20 @@ class Estimator(Convertible, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_state")
 
-    def _settings(self) -> dict[str, Any]:
-        """The solver, and what else a recipe names otherwise. Parameters may be invalid here."""
-        raise NotImplementedError
+    def _solver(self) -> str:
+        """A kernel on `n_hidden` centres matches no row of its family, and is a ridge fit."""
+        given = self.get_params().items()
+        own = {name: picks for name, (family, picks) in PICKS.items() if family == self._family}
+        return next((name for name in reversed(own) if own[name].items() <= given), "ridge")
 
     def _can_add_rows(self) -> bool:
-        params = DEFAULTS | self.get_params() | self._settings()
-        if params["solver"] == "kernel":
+        params, solver = DEFAULTS | self.get_params(), self._solver()
+        if solver == "kernel":
             return params["centres"] == "rows"
-        if params["metric"] != "none" or any(params[name] for name in _STEPS_ON_ALL_ROWS):
+        if any(params[name] != DEFAULTS[name] for name in _STEPS_ON_ALL_ROWS):
             return False
-        return params["solver"] in ("ridge", "pseudo_inverse") or params.get("loss") == "squares"
+        has_planes = params.get("loss") == "squares" and params["nodes"] != "planes"
+        return has_planes or solver in ("ridge", "pseudo_inverse")
 
     def _add_rows(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
         is_first = not self.__sklearn_is_fitted__()
@@ -157,31 +161,34 @@ class Estimator(Convertible, BaseEstimator):
         return self
 
     def _request(self, given: Arrays) -> Request:
-        params, settings = self.get_params(), self._settings()
-        choices = _FUNCTIONS | self._choices
-        rules = {name: PARAMETERS[name] for name in PARAMETERS.keys() - settings.keys()}
-        rules |= {name: rule for name, rule in _OPTIONAL.items() if params.get(name) is not None}
-        rules |= {name: Parameter(str, "", words) for name, words in choices.items()}
+        params, solver = self.get_params(), self._solver()
+        is_auto = not self._family and params["C"] == "auto"
+        if is_auto or solver == "pseudo_inverse":
+            params["C"] = DEFAULTS["C"]
+        rules = PARAMETERS | {k: rule for k, rule in _OPTIONAL.items() if params.get(k) is not None}
+        for name, words in {"activation": ACTIVATIONS, "kernel": POWERS, **self._choices}.items():
+            rules[name] = Parameter(str, "", words)
         for name, value in params.items():
             if name in rules and (fault := rules[name].fault(value)):
                 raise InputError(f"{name}={value!r} {fault}")
         if (gamma := params.get("gamma")) and self.metric != "none":
             raise InputError("A learned metric sets the kernel's width. Leave gamma out.")
+        size = params["cell_rows"] or 1 if solver == "kernel" else params["n_hidden"]
+        if not isinstance(size, Integral) or int(size) < (not params.get("direct")):
+            raise InputError(f"n_hidden={size!r} must be a whole number above 0.")
+        nodes, seed = params.get("nodes"), int(check_random_state(self.random_state).randint(2**31))
         flat = {name: value for name, value in params.items() if name in DEFAULTS}
-        flat |= {"L": params["n_hidden"], "complex_inputs": self._has_complex_inputs} | settings
-        if not isinstance(flat["L"], Integral) or int(flat["L"]) < (not params.get("direct")):
-            raise InputError(f"n_hidden={flat['L']!r} must be a whole number above 0.")
-        if flat["solver"] == "kernel" or flat.get("map") in KERNEL_NODES:
+        flat |= {"solver": solver, "L": size, "seed": seed, "plane_nodes": nodes == "planes"}
+        flat |= dict.fromkeys(["plane_loss", "robust_loss"], params.get("loss"))
+        flat["complex_inputs"] = self._has_complex_inputs
+        if nodes in MAPS and solver != "kernel":
+            flat["map"] = nodes
+        if nodes in KERNEL_NODES:
             flat["activation"] = params["kernel"]
-        seed = int(check_random_state(self.random_state).randint(2**31))
-        return Request(
-            Recipe.of(flat | {"seed": seed}),
-            self.standardize,
-            chooses_cost=params["C"] == "auto" and flat["solver"] == "ridge",
-            one_solve=flat["solver"] == "kernel" and params["cell_rows"] is None,
-            gamma=gamma,
-            classes=self._classes(given),
-        )
+        chooses_cost = is_auto and solver == "ridge"
+        one_solve = solver == "kernel" and params["cell_rows"] is None
+        recipe, classes = Recipe.of(flat), self._classes(given)
+        return Request(recipe, self.standardize, chooses_cost, one_solve, gamma, classes)
 
     def _classes(self, given: Arrays) -> Classes | None:
         return None
@@ -191,8 +198,7 @@ class Estimator(Convertible, BaseEstimator):
 
     def _checked(self, X: Any, y: Any, sample_weight: Any, is_first: bool, classes: Any) -> Arrays:
         if is_first:
-            takes_complex = self._settings()["solver"] == "complex"
-            self._has_complex_inputs = takes_complex and np.iscomplexobj(X)
+            self._has_complex_inputs = self._solver() == "complex" and np.iscomplexobj(X)
         real, imaginary = self._parts(X)
         is_numeric = isinstance(self, Regressor)
         options = {"multi_output": is_numeric, "y_numeric": is_numeric, "reset": is_first}

@@ -1,16 +1,14 @@
 """The estimators: each family's parameters, and the row of the table of solvers that they pick."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
-import numpy as np
-
-from automl_elm.elm.solvers.pruning.rankings import RANKINGS
+from automl_elm.elm.solvers.pruned import RANKINGS
 from automl_elm.elm.solvers.robust import ROBUST_LOSSES
-from automl_elm.elm.solvers.twin.bounds import BOUND_LOSSES
 from automl_elm.elm.solvers.twin.planes import PLANES
-from automl_elm.estimators.base import KERNEL_NODES, Classifier, Estimator, Regressor
-from automl_elm.estimators.parameters import documented
+from automl_elm.elm.solvers.twin.solver import BOUND_LOSSES
+from automl_elm.estimators.base import Classifier, Estimator, Regressor
+from automl_elm.estimators.parameters import KERNEL_NODES, estimator
 
 _NODES = ("additive", "rbf", *KERNEL_NODES)
 
@@ -32,14 +30,6 @@ class _ELM(_Layered):
 
     _choices: ClassVar = {"nodes": ("additive", "rbf", "complex", "projected")}
 
-    def _settings(self) -> dict[str, Any]:
-        placeholder = {"C": 1.0} if self.C == "auto" else {}
-        if self.nodes in ("complex", "projected"):
-            return {"solver": self.nodes, **placeholder}
-        if np.inf == self.C:
-            return {"solver": "pseudo_inverse", "map": self.nodes, "C": 1.0}
-        return {"solver": "ridge", "map": self.nodes, **placeholder}
-
 
 @dataclass(repr=False, eq=False)
 class _Kernel(Estimator):
@@ -53,12 +43,8 @@ class _Kernel(Estimator):
     gamma: float | None = None
     cell_rows: int | None = None
 
+    _family = "Kernel"
     _choices: ClassVar = {"nodes": KERNEL_NODES}
-
-    def _settings(self) -> dict[str, Any]:
-        if self.n_hidden is None:
-            return {"solver": "kernel", "L": self.cell_rows or 1}
-        return {"solver": "ridge", "map": self.nodes}
 
 
 @dataclass(repr=False, eq=False)
@@ -70,8 +56,7 @@ class _Grown(Estimator):
     block: int = 12
     sharpness: float = 0.9
 
-    def _settings(self) -> dict[str, Any]:
-        return {"solver": "grown"}
+    _family = "Grown"
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -88,21 +73,16 @@ class _Twin(_Iterative):
     push: float = 1.0
     epsilon: float = 0.1
 
+    _family = "Twin"
     _choices: ClassVar = {"nodes": _NODES, "loss": BOUND_LOSSES}
-
-    def _settings(self) -> dict[str, Any]:
-        layer = {"plane_nodes": True} if self.nodes == "planes" else {"map": self.nodes}
-        return {"solver": "twin", "plane_loss": self.loss, **layer}
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class _Robust(_Iterative):
     loss: str = "huber"
 
+    _family = "Robust"
     _choices: ClassVar = {"nodes": _NODES, "loss": ROBUST_LOSSES}
-
-    def _settings(self) -> dict[str, Any]:
-        return {"solver": "robust", "map": self.nodes, "robust_loss": self.loss}
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -115,71 +95,60 @@ class _Pruned(_Layered):
     candidates: int = 10
     target_error: float = 0.0
 
+    _family = "Pruned"
     _choices: ClassVar = {
         "nodes": ("additive", "rbf", "reduced"),
         "selection": (*RANKINGS, "incremental"),
     }
 
-    def _settings(self) -> dict[str, Any]:
-        solver = "incremental" if self.selection == "incremental" else "pruned"
-        return {"solver": solver, "map": self.nodes}
 
-
-@documented
-@dataclass(repr=False, eq=False)
+@estimator
 class ELMClassifier(Classifier, _ELM):
     """Random hidden nodes and a least-squares output layer, with calibrated probabilities."""
 
 
-@documented
-@dataclass(repr=False, eq=False)
+@estimator
 class ELMRegressor(Regressor, _ELM):
     """Random hidden nodes and a least-squares output layer, for one target or several."""
 
 
-@documented
-@dataclass(repr=False, eq=False, kw_only=True)
+@estimator
 class LogisticELMClassifier(Classifier, _Layered):
     """Random nodes or a kernel's centres, under an output layer that minimises the log loss."""
 
+    _: KW_ONLY
     kernel: str = "gaussian"
     C: float = 1.0
 
+    _family = "Logistic"
     _choices: ClassVar = {"nodes": _NODES}
 
-    def _settings(self) -> dict[str, Any]:
-        return {"solver": "logistic", "map": self.nodes}
 
-
-@documented
-@dataclass(repr=False, eq=False)
+@estimator
 class GrownELMClassifier(Classifier, _Grown):
     """Nodes that act as a tree's soft splits, added in rounds where they lower the log loss."""
 
 
-@documented
-@dataclass(repr=False, eq=False)
+@estimator
 class GrownELMRegressor(Regressor, _Grown):
     """Nodes that act as a tree's soft splits, added in rounds where they lower the error."""
 
 
-@documented
-@dataclass(repr=False, eq=False)
+@estimator
 class KernelELMClassifier(Classifier, _Kernel):
     """Kernel ridge on class indicators. It holds training rows, unless `centres` is synthetic."""
 
 
-@documented
-@dataclass(repr=False, eq=False)
+@estimator
 class KernelELMRegressor(Regressor, _Kernel):
     """Kernel ridge regression. It holds training rows, unless `centres` is synthetic."""
 
 
-@documented
-@dataclass(repr=False, eq=False, kw_only=True)
+@estimator
 class TwinELMClassifier(Classifier, _Twin):
     """A plane for each class, near its own rows and pushed away from the others by `loss`."""
 
+    _: KW_ONLY
     rule: str = "value"
     balance: bool = False
     tau: float = 0.2
@@ -194,31 +163,26 @@ class TwinELMClassifier(Classifier, _Twin):
     _choices: ClassVar = {"nodes": (*_NODES, "planes"), "loss": PLANES}
 
 
-@documented
-@dataclass(repr=False, eq=False)
+@estimator
 class TwinELMRegressor(Regressor, _Twin):
     """The mean of a lower and an upper bound, each pushed to its side of the targets by `loss`."""
 
 
-@documented
-@dataclass(repr=False, eq=False)
+@estimator
 class RobustELMClassifier(Classifier, _Robust):
     """An ELM under Huber's loss or the bisquare, so that wrong labels count less."""
 
 
-@documented
-@dataclass(repr=False, eq=False)
+@estimator
 class RobustELMRegressor(Regressor, _Robust):
     """An ELM under Huber's loss or the bisquare, so that outlying targets count less."""
 
 
-@documented
-@dataclass(repr=False, eq=False)
+@estimator
 class PrunedELMClassifier(Classifier, _Pruned):
     """At most `n_hidden` nodes, chosen from a larger pool. `n_hidden_` is the number kept."""
 
 
-@documented
-@dataclass(repr=False, eq=False)
+@estimator
 class PrunedELMRegressor(Regressor, _Pruned):
     """At most `n_hidden` nodes, chosen from a larger pool. `n_hidden_` is the number kept."""

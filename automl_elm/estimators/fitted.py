@@ -1,6 +1,7 @@
 """A fit on raw arrays: scaling, a model from the table of solvers, and the way back."""
 
 import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -13,11 +14,11 @@ from automl_elm.elm.cost import Shape
 from automl_elm.elm.job import Job, Predictor, Sums, blocks
 from automl_elm.elm.layers.kernels import POWERS
 from automl_elm.elm.layers.maps import kernel_unit
-from automl_elm.elm.linalg.threads import every_core, shares, spread
+from automl_elm.elm.linalg.threads import every_core, spread
 from automl_elm.elm.network import Chain
 from automl_elm.elm.recipe import Recipe
 from automl_elm.elm.solvers.cells import Cells
-from automl_elm.elm.solvers.twin.rules import Planes
+from automl_elm.elm.solvers.twin.planes import Planes
 from automl_elm.errors import InputError
 from automl_elm.estimators import validation
 from automl_elm.estimators.arrays import Arrays, ScaledRows, Scaling, distinct_rows
@@ -73,15 +74,9 @@ class Fitted:
 
     def scores(self, x: np.ndarray) -> np.ndarray:
         """In float64, so that a row gets the same answer in any batch."""
-
-        def of_share(part: np.ndarray) -> list[np.ndarray]:
-            return [self.model.scores(self.scaling(part[block])) for block in blocks(len(part))]
-
-        if len(x) < 2000:
-            return np.vstack(of_share(x))
-        with every_core():
-            parts = spread(of_share, [x[share] for share in shares(len(x), 1000)])
-        return np.vstack([scores for part in parts for scores in part])
+        parts = [x[block] for block in blocks(len(x))]
+        with every_core() if len(parts) > 1 else nullcontext():
+            return np.vstack([*spread(lambda part: self.model.scores(self.scaling(part)), parts)])
 
     def outputs(self, x: np.ndarray) -> np.ndarray:
         """Probabilities, or numbers in the targets' units."""
@@ -144,13 +139,14 @@ def _solved(
     is_wide = job.recipe.layer.direct and rows.x.shape[1] > max(len(rows), _WIDE)
     keeps_sums = not (is_wide or job.recipe.changes_inputs)
     calibrates = isinstance(targets, Classes) and targets.calibrates
+    has_shortcut = methods.shares_work_between_folds(job.recipe, len(rows))
     model: Predictor
     sums: Sums | None = None
-    scored: validation.Scored | None = None
+    scored: Arrays | None = None
     if request.chooses_cost and keeps_sums:
         sums = validation.sums_with_best_cost(job, copies)
         job, model = job.changed(C=sums.C), sums.model()
-    elif calibrates and validation.is_one_kernel_solve(job):
+    elif calibrates and has_shortcut and job.recipe.solver == "kernel":
         model, scored = validation.kernel_with_scores(job, copies)
     else:
         if request.chooses_cost:
@@ -187,9 +183,8 @@ def _check_cost(request: Request, recipe: Recipe, given: Arrays, in_float32: boo
     cost = methods.predict_cost(recipe, shape)
     is_exact = request.one_solve and recipe.stores_rows
     needed = 8.0 * shape.n**2 if is_exact else cost.bytes * (1 if in_float32 else 2)
-    if needed > 1e8 and needed > (
-        free := min(psutil.virtual_memory().available, available_bytes())
-    ):
+    free = min(psutil.virtual_memory().available, available_bytes()) if needed > 1e8 else np.inf
+    if needed > free:
         fix = "Set n_hidden or cell_rows, such as 2000" if request.one_solve else "Lower n_hidden"
         raise InputError(
             f"This fit on {shape.n:,} rows needs {needed / 1e9:,.1f} GB of memory, "

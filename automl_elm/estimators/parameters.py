@@ -1,9 +1,26 @@
-"""What each parameter means, written once. Every class's docstring lists those that it takes."""
+"""The estimators' parameters: which solver they pick, and what each means, written once."""
 
 import inspect
+import math
 import textwrap
-from dataclasses import fields
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, dataclass_transform
+
+# solver: the start of its estimators' names, and the parameters that pick it. The last match wins.
+PICKS: dict[str, tuple[str, dict[str, Any]]] = {
+    "ridge": ("", {}),
+    "pseudo_inverse": ("", {"C": math.inf}),
+    "projected": ("", {"nodes": "projected"}),
+    "complex": ("", {"nodes": "complex"}),
+    "logistic": ("Logistic", {}),
+    "grown": ("Grown", {}),
+    "kernel": ("Kernel", {"n_hidden": None}),
+    "twin": ("Twin", {}),
+    "robust": ("Robust", {}),
+    "pruned": ("Pruned", {}),
+    "incremental": ("Pruned", {"selection": "incremental"}),
+}
+KERNEL_NODES = ("nystrom", "reduced")
 
 # name: (type, meaning)
 _PARAMETERS = {
@@ -98,8 +115,10 @@ _CLASSES = "classes_ : ndarray of shape (n_classes,)\n    The labels, in the pro
 _OUTPUTS = "n_outputs_ : int\n    The number of targets."
 
 
-def documented[Class: type[Any]](cls: Class) -> Class:
-    """Append NumPy-style sections to the docstring of an estimator that is a dataclass."""
+@dataclass_transform(eq_default=False)
+def estimator[Class: type[Any]](cls: Class) -> Class:
+    """Make a dataclass, and append its parameters and attributes to its docstring."""
+    dataclass(cls, repr=False, eq=False)
     lines = [inspect.cleandoc(cls.__doc__ or ""), "", "Parameters", "----------"]
     for field in sorted(fields(cls), key=lambda field: list(_PARAMETERS).index(field.name)):
         kind, meaning = _PARAMETERS[field.name]

@@ -4,30 +4,13 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
-import numpy as np
-
-from automl_elm.elm.presets import find_preset
+from automl_elm.elm.presets import PRESETS
 from automl_elm.elm.recipe import DEFAULTS
 from automl_elm.errors import InputError, suggest
 from automl_elm.estimators import families
-from automl_elm.estimators.base import KERNEL_NODES
+from automl_elm.estimators.parameters import KERNEL_NODES, PICKS
 from automl_elm.table.options import TASKS
 
-# solver: the start of its estimators' names, and the parameters that pick it there
-_SOLVERS: dict[str, tuple[str, dict[str, Any]]] = {
-    "ridge": ("", {}),
-    "pseudo_inverse": ("", {"C": np.inf}),
-    "weighted": ("", {"class_weight": "balanced"}),
-    "projected": ("", {"nodes": "projected"}),
-    "complex": ("", {"nodes": "complex"}),
-    "logistic": ("Logistic", {}),
-    "grown": ("Grown", {}),
-    "kernel": ("Kernel", {"n_hidden": None}),
-    "twin": ("Twin", {}),
-    "robust": ("Robust", {}),
-    "pruned": ("Pruned", {}),
-    "incremental": ("Pruned", {"selection": "incremental"}),
-}
 _RENAMED = {"L": "n_hidden", "map": "nodes", "seed": "random_state"}
 
 
@@ -48,7 +31,13 @@ def preset(name: str, task: str = "classification", **params: Any) -> Any:
     estimator
         An instance of the class for the algorithm's family.
     """
-    found = find_preset(name)
+    if name == "PSO-TELM":
+        raise InputError(
+            "PSO-TELM is a search over TELM, not one fit. Use the search space 'pso-telm', "
+            "as in AutoELMClassifier(space='pso-telm')."
+        )
+    if not (found := PRESETS.get(name)):
+        raise InputError(f"There is no preset {name!r}. {suggest(name, PRESETS)}")
     if task in TASKS and task not in found.tasks:
         raise InputError(f"{name} is a classifier and has no form for regression.")
     return _estimator(found.params, task).set_params(**params)
@@ -83,7 +72,7 @@ def _estimator(params: Mapping[str, Any], task: str) -> Any:
         raise InputError(f"task={task!r} is unknown. {suggest(task, TASKS)}")
     named = {_RENAMED.get(name, name): value for name, value in params.items()}
     solver = named["solver"]
-    family, picks = _SOLVERS[solver]
+    family, picks = {**PICKS, "weighted": ("", {"class_weight": "balanced"})}[solver]
     if solver == "kernel" or named.get("nodes") in KERNEL_NODES:
         family, named["kernel"] = family or "Kernel", named.pop("activation")
     if solver == "kernel":

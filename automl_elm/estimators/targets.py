@@ -9,8 +9,8 @@ from automl_elm.elm.heads.calibration import Calibrator, fit_calibrator
 from automl_elm.elm.job import Predictor, Rows
 from automl_elm.elm.recipe import Recipe
 from automl_elm.elm.solvers.table import SOLVERS
-from automl_elm.estimators.arrays import Scaling
-from automl_elm.estimators.validation import Scored
+from automl_elm.estimators.arrays import Arrays, Scaling
+from automl_elm.estimators.validation import leading_of_each_class
 from automl_elm.onnx import Value
 
 
@@ -24,7 +24,7 @@ class Classes:
     calibrates: bool
     calibrator: Calibrator
     totals: np.ndarray  # (classes,) the weight of all rows so far
-    scored: Scored | None = None  # what the calibrator was fitted to
+    scored: Arrays | None = None  # what the calibrator was fitted to
 
     @classmethod
     def of(cls, weights: np.ndarray, calibrates: bool) -> Classes:
@@ -37,12 +37,14 @@ class Classes:
         weights = weights * np.r_[self.weights, 0][y[:, 0]]
         return Rows.of_classes(z, np.maximum(y[:, 0], 0), len(self.weights), _unless_ones(weights))
 
-    def calibrated(self, rows: Rows, scored: Scored, recipe: Recipe) -> Classes:
+    def calibrated(self, rows: Rows, scored: Arrays, recipe: Recipe) -> Classes:
         """With these rows too. Each class's scored rows are weighed up to that class's total."""
         assert rows.labels is not None
         totals = self.totals + np.bincount(rows.labels, rows.weights_or_ones, rows.n_classes)
-        scored = self.scored.followed_by(scored) if self.scored else scored
-        labels, scores = scored.labels, scored.scores.astype(np.float64)
+        if self.scored:  # the newest rows of each class, in a bounded number
+            scored += self.scored
+            scored = scored.take(leading_of_each_class(scored.y[:, 0]))
+        labels, scores = scored.y[:, 0], scored.x.astype(np.float64)
         weights = scored.weights * totals[labels] / np.bincount(labels, scored.weights)[labels]
         kind = SOLVERS[recipe.solver].class_scores
         fitted = fit_calibrator(scores, labels, weights, kind)

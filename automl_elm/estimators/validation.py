@@ -3,7 +3,7 @@
 `copies` is the number of observations that each distinct row stands for. One is left out at a time.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,12 +11,9 @@ from automl_elm.elm import methods
 from automl_elm.elm.job import Job, Predictor, Rows, Sums
 from automl_elm.elm.linalg.gram import accumulate
 from automl_elm.elm.linalg.threads import blas_threads
-from automl_elm.elm.solvers.leave_one_out import (
-    kernel_leave_one_out,
-    leave_one_out_errors,
-    ridge_leave_one_out,
-)
-from automl_elm.elm.solvers.ridge import RidgeSums
+from automl_elm.elm.solvers.kernel_ridge import kernel_leave_one_out
+from automl_elm.elm.solvers.ridge import RidgeSums, leave_one_out_errors, ridge_leave_one_out
+from automl_elm.estimators.arrays import Arrays
 
 _COSTS = np.logspace(-4, 6, 21)
 _SAMPLE_ROWS = 2000
@@ -25,29 +22,12 @@ _ENOUGH_ROWS = 500  # no further fold is fitted once so many rows have been scor
 _ROWS_PER_WEIGHT = 12  # with so many, a model scores its own rows hardly better than new ones
 
 
-@dataclass(frozen=True)
-class Scored:
-    scores: np.ndarray  # (m, K)
-    labels: np.ndarray
-    weights: np.ndarray
-
-    @classmethod
-    def of(cls, rows: Rows, scores: np.ndarray) -> Scored:
-        assert rows.labels is not None
-        return cls(scores, rows.labels, rows.weights_or_ones.astype(np.float64))
-
-    @classmethod
-    def joined(cls, parts: list[Scored]) -> Scored:
-        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
-
-    def followed_by(self, newer: Scored) -> Scored:
-        """The newest rows of each class, in a bounded number."""
-        both = Scored.joined([newer, self])
-        kept = _leading_of_each_class(both.labels)
-        return Scored(both.scores[kept], both.labels[kept], both.weights[kept])
+def _scored(rows: Rows, scores: np.ndarray) -> Arrays:
+    assert rows.labels is not None
+    return Arrays(scores, rows.labels[:, None], rows.weights_or_ones.astype(np.float64))
 
 
-def _leading_of_each_class(labels: np.ndarray) -> np.ndarray:
+def leading_of_each_class(labels: np.ndarray) -> np.ndarray:
     """The positions of a sample in which rare classes are whole and common ones are cut."""
     order, counts = labels.argsort(kind="stable"), np.bincount(labels)
     ranks = np.empty(len(labels), np.intp)
@@ -61,7 +41,7 @@ def _sample_of(rows: Rows) -> np.ndarray:
     labelled = np.flatnonzero(rows.weights_or_ones > 0)
     if rows.labels is None:
         return labelled[:_SAMPLE_ROWS]
-    return labelled[_leading_of_each_class(rows.labels[labelled])]
+    return labelled[leading_of_each_class(rows.labels[labelled])]
 
 
 def _costs(rows: Rows, copies: np.ndarray) -> list[float]:
@@ -103,33 +83,27 @@ def holdout_cost(job: Job, copies: np.ndarray) -> float:
     return costs[int(np.argmin(errors))]
 
 
-def is_one_kernel_solve(job: Job) -> bool:
-    recipe = job.recipe
-    return recipe.solver == "kernel" and methods.shares_work_between_folds(recipe, len(job.rows))
-
-
-def kernel_with_scores(job: Job, copies: np.ndarray) -> tuple[Predictor, Scored]:
+def kernel_with_scores(job: Job, copies: np.ndarray) -> tuple[Predictor, Arrays]:
     """The exact kernel, whose factor also gives leave-one-out scores."""
     rows = job.rows
     at = _sample_of(rows)[:: 2 if len(rows) > 1000 else 1]
     sample_last = rows.take(np.r_[np.delete(np.arange(len(rows)), at), at])
     model, scores = kernel_leave_one_out(replace(job, rows=sample_last), 1 / copies[at])
-    return model, Scored.of(rows.take(at), scores)
+    return model, _scored(rows.take(at), scores)
 
 
-def score_new_rows(model: Predictor, sums: Sums | None, rows: Rows, copies: np.ndarray) -> Scored:
+def score_new_rows(model: Predictor, sums: Sums | None, rows: Rows, copies: np.ndarray) -> Arrays:
     """A sample's scores: by leave-one-out for a ridge fit on few rows, else the model's own."""
     sample = rows.take(at := _sample_of(rows))
     if isinstance(sums, RidgeSums) and len(rows) < _ROWS_PER_WEIGHT * sums.layer.width:
         hidden = replace(sample, x=sums.layer(sample.x))
-        _, scores = ridge_leave_one_out(sums.gram, 1 / sums.C, hidden, 1 / copies[at])
-        return Scored.of(sample, scores)
-    return Scored.of(sample, model.scores(sample.x))
+        return _scored(sample, ridge_leave_one_out(sums.gram, 1 / sums.C, hidden, 1 / copies[at]))
+    return _scored(sample, model.scores(sample.x))
 
 
 def score_training_rows(
     model: Predictor, sums: Sums | None, job: Job, copies: np.ndarray
-) -> Scored:
+) -> Arrays:
     """By folds, unless there is a shortcut. A row's copies are dealt out among the folds."""
     rows, recipe, weights = job.rows, job.recipe, job.rows.weights_or_ones
     assert rows.labels is not None
@@ -141,14 +115,14 @@ def score_training_rows(
     if has_plenty or isinstance(sums, RidgeSums):
         return score_new_rows(model, sums, rows, copies)
     first = rows.labels.argsort(kind="stable").argsort()
-    parts: list[Scored] = []
+    parts: list[Arrays] = []
     for fold in range(min(_N_FOLDS, len(rows))):
         share = np.ceil((copies - (fold - first) % _N_FOLDS) / _N_FOLDS) / copies
         held, kept = ((weights * part).astype(weights.dtype) for part in (share, 1 - share))
         train = replace(rows, weights=kept).take((kept > 0) | (weights == 0))
         test = replace(rows, weights=held).take(held > 0)
         if len(test) and kept.any():
-            parts.append(Scored.of(test, methods.fit(recipe, train).scores(test.x)))
-        if sum(len(part.labels) for part in parts) >= _ENOUGH_ROWS:
+            parts.append(_scored(test, methods.fit(recipe, train).scores(test.x)))
+        if sum(map(len, parts)) >= _ENOUGH_ROWS:
             break
-    return Scored.joined(parts) if parts else score_new_rows(model, None, rows, copies)
+    return sum(parts[1:], parts[0]) if parts else score_new_rows(model, None, rows, copies)

@@ -11,8 +11,7 @@ from automl_elm.elm.linalg.threads import every_core
 from automl_elm.errors import InputError
 from automl_elm.runtime.metadata import METADATA_KEY, ModelInfo
 from automl_elm.table.rows import LabelledRows
-from automl_elm.updating.graph import find_tensor, subgraph
-from automl_elm.updating.state import UpdateState, attach_state, detach_state
+from automl_elm.updating.state import UpdateState, attach_state, detach_state, find_tensor, subgraph
 
 _BATCH_ROWS = 30_000
 

@@ -6,8 +6,7 @@ from sklearn.kernel_ridge import KernelRidge
 
 from automl_elm.elm import methods
 from automl_elm.elm.layers.kernels import POWERS
-from automl_elm.elm.solvers.kernel_ridge import kernel_fold_paths
-from automl_elm.elm.solvers.leave_one_out import kernel_leave_one_out
+from automl_elm.elm.solvers.kernel_ridge import kernel_fold_paths, kernel_leave_one_out
 from tests.elm.problems import job_of, numbers
 
 ROWS = numbers(n_outputs=2, weighted=True)

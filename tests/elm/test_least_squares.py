@@ -10,8 +10,7 @@ from automl_elm.elm import methods
 from automl_elm.elm.job import Rows
 from automl_elm.elm.layers.maps import MAPS
 from automl_elm.elm.linalg.gram import gram_of
-from automl_elm.elm.solvers.leave_one_out import leave_one_out_errors, ridge_leave_one_out
-from automl_elm.elm.solvers.ridge import ridge_fold_paths
+from automl_elm.elm.solvers.ridge import leave_one_out_errors, ridge_fold_paths, ridge_leave_one_out
 from automl_elm.elm.solvers.variants import bumps_along
 from tests.elm.problems import classes, job_of, layer_of, left_out_scores, numbers, recipe_of, ridge
 
@@ -67,7 +66,7 @@ def test_leave_one_out_equals_a_refit_for_each_row(n_nodes):
     errors = leave_one_out_errors(gram, costs, hidden, ones, rows.weights)
     for cost, error in zip(costs, errors, strict=True):
         wanted = left_out_scores(h, rows.targets, cost, rows.weights)
-        assert_allclose(ridge_leave_one_out(gram, 1 / cost, hidden, ones)[1], wanted, atol=1e-8)
+        assert_allclose(ridge_leave_one_out(gram, 1 / cost, hidden, ones), wanted, atol=1e-8)
         assert_allclose(error, rows.weights @ np.square(wanted - rows.targets).sum(axis=1))
 
 

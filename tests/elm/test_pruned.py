@@ -11,9 +11,15 @@ from sklearn.metrics import mutual_info_score
 from automl_elm.elm import methods
 from automl_elm.elm.linalg.forward_selection import select_forward
 from automl_elm.elm.linalg.gram import accumulate
-from automl_elm.elm.solvers.pruning.criteria import CRITERIA, delete_backward
-from automl_elm.elm.solvers.pruning.pool import Pool
-from automl_elm.elm.solvers.pruning.rankings import N_BINS, RANKINGS, least_angle, relevance
+from automl_elm.elm.solvers.pruned import (
+    CRITERIA,
+    N_BINS,
+    RANKINGS,
+    Pool,
+    delete_backward,
+    least_angle,
+    relevance,
+)
 from tests.elm.problems import (
     classes,
     job_of,
@@ -27,6 +33,10 @@ from tests.elm.problems import (
 
 ROWS, COST = numbers(60, 2), 20.0
 T = ROWS.targets
+
+
+def columns(pool, nodes):
+    return np.r_[: pool.layer.n_leading, pool.layer.n_leading + nodes]
 
 
 def pool_of(size, **fields):
@@ -114,7 +124,7 @@ def test_forward_selection_is_greedy_refitting(selection):
     for step in range(6):
         offered = range(24) if selection == "forward" else range(4 * step, 4 * step + 4)
         errors = {
-            node: penalised_error(h[:, pool.columns(np.array([*chosen, node]))], T, COST)
+            node: penalised_error(h[:, columns(pool, np.array([*chosen, node]))], T, COST)
             for node in offered
             if node not in chosen
         }
@@ -145,8 +155,8 @@ def test_ts_elm_deletes_the_cheapest_node_while_leave_one_out_falls():
     (pool, h), kept = pool_of(25), np.arange(25)
     while True:
         smaller = (np.delete(kept, at) for at in range(len(kept)))
-        best = min(smaller, key=lambda nodes: penalised_error(h[:, pool.columns(nodes)], T, COST))
-        if press(h[:, pool.columns(best)]) >= press(h[:, pool.columns(kept)]):
+        best = min(smaller, key=lambda nodes: penalised_error(h[:, columns(pool, nodes)], T, COST))
+        if press(h[:, columns(pool, best)]) >= press(h[:, columns(pool, kept)]):
             break
         kept = best
     assert len(kept) < 25 and delete_backward(pool).tolist() == kept.tolist()

@@ -101,3 +101,15 @@ def test_ramps_end_only_at_values_that_rows_share():
     continuous, discrete = knot_candidates(x.T)
     assert not np.isin(continuous, x[:, 0]).any()
     assert np.array_equal(discrete, np.sort(x[:, 1]))
+
+
+@pytest.mark.parametrize("centres", ["rows", "synthetic"])
+def test_projected_nodes_lie_on_the_values_of_one_input_only_if_rows_are_stored(centres):
+    x = np.random.default_rng(0).normal(size=(60, 1))
+    recipe = recipe_of(solver="projected", L=20, C=100.0, centres=centres)
+    model = fit(recipe, Rows(x, np.sin(2 * x)))
+    nodes = model.layer.nodes
+    nearest = cdist((-nodes.offsets / nodes.weights).T, x).min(axis=1)
+    assert nearest.max() < 1e-9 if centres == "rows" else nearest.min() > 1e-5
+    assert model.stores_rows == recipe.stores_rows == (centres == "rows")
+    assert np.square(model.scores(x) - np.sin(2 * x)).mean() < 0.1

@@ -11,8 +11,7 @@ from sklearn.feature_selection import f_classif
 from automl_elm.elm import methods
 from automl_elm.elm.features.screening import rank_inputs
 from automl_elm.elm.solvers.twin.neighbours import fuzzy_scores
-from automl_elm.elm.solvers.twin.planes import PLANES
-from automl_elm.elm.solvers.twin.rules import RULES, Planes
+from automl_elm.elm.solvers.twin.planes import PLANES, RULES, Planes
 from tests.elm.problems import classes, layer_of, recipe_of
 
 ROWS = classes(90, 3)

@@ -13,7 +13,7 @@ from sklearn.svm import LinearSVC
 
 from automl_elm.elm import methods
 from automl_elm.elm.job import Rows
-from automl_elm.elm.solvers.twin.classes import planes_for_each_cost
+from automl_elm.elm.solvers.twin.classes import solve_planes
 from automl_elm.elm.solvers.twin.neighbours import fuzzy_scores
 from automl_elm.elm.solvers.twin.qp import Programme, solve_programme
 from tests.elm.problems import classes, job_of, layer_of, numbers, primal, recipe_of, ridge
@@ -29,7 +29,7 @@ def planes(loss, rows=ROWS, **fields):
     job = job_of(
         rows, solver="twin", **{"plane_loss": loss, "C": COST, "push": PUSH, "tol": 1e-10, **fields}
     )
-    return next(planes_for_each_cost(job, LAYER))
+    return next(solve_planes(job, LAYER))
 
 
 def plane(loss, **fields):

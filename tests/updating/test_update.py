@@ -22,7 +22,7 @@ from automl_elm.elm.solvers.ridge import RidgeSums
 from automl_elm.registry.registration import register
 from automl_elm.runtime.model import Model
 from automl_elm.tracking.location import Store
-from automl_elm.updating.graph import StoredNodes
+from automl_elm.updating.state import StoredNodes
 from tests.updating.models import SMALL, Trained, table, updated
 
 

@@ -96,10 +96,6 @@ class MetricParams:
     metric_steps: NonNegativeInt = 40  # on 2,000 rows; see `schedule`
     metric_rows: Count = 256  # rows in each step
 
-    @property
-    def is_used(self) -> bool:
-        return self.metric != "none"
-
     def schedule(self, n_rows: int) -> tuple[int, int]:
         """The number of steps and the rows in each. On few rows, more of either would overfit."""
         n_used = min(n_rows, _LARGEST_POOL * self.metric_rows)

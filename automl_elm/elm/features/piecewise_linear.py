@@ -52,10 +52,6 @@ class PiecewiseLinear:
 class PiecewiseLinearParams:
     steps: NonNegativeInt = 0  # ramps for each input
 
-    @property
-    def is_used(self) -> bool:
-        return self.steps > 0
-
     def fit(self, job: Job) -> tuple[PiecewiseLinear, Job] | None:
         if not (encoding := PiecewiseLinear.of(job.rows.x, self.steps)):
             return None

@@ -28,10 +28,6 @@ class Columns:
 class ScreeningParams:
     max_inputs: NonNegativeInt = 0  # 0 keeps all
 
-    @property
-    def is_used(self) -> bool:
-        return self.max_inputs > 0
-
     def fit(self, job: Job) -> tuple[Columns, Job] | None:
         if job.rows.x.shape[1] <= self.max_inputs:
             return None

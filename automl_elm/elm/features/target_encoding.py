@@ -37,10 +37,6 @@ class TargetEncoding:
 class TargetEncodingParams:
     level_means: bool = False
 
-    @property
-    def is_used(self) -> bool:
-        return self.level_means
-
     def fit(self, job: Job) -> tuple[TargetEncoding, Job] | None:
         if not job.rows.levels:
             return None

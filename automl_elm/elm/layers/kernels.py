@@ -67,7 +67,7 @@ class KernelNodes:
             np.fill_diagonal(part, self.floor)
             np.add(self._decay(part), constant, out=matrix[block, block.start :])
 
-        spread(fill, list(blocks(self.width, 96)))
+        list(spread(fill, list(blocks(self.width, 96))))
         return matrix
 
     def _decay(self, squares: np.ndarray) -> np.ndarray:

@@ -4,7 +4,6 @@ Node j's draw does not depend on L, so a smaller layer is a prefix of a larger o
 """
 
 from collections import ChainMap
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Protocol
 
@@ -38,14 +37,14 @@ class AdditiveNodes:
     weights: np.ndarray  # (d, L)
     offsets: np.ndarray  # (L,)
     activation: str
-    stores_rows = False
+    stores_rows: bool = False
 
     @property
     def width(self) -> int:
         return len(self.offsets)
 
     def take(self, nodes: np.ndarray | slice) -> AdditiveNodes:
-        return AdditiveNodes(self.weights[:, nodes], self.offsets[nodes], self.activation)
+        return replace(self, weights=self.weights[:, nodes], offsets=self.offsets[nodes])
 
     def fill(self, x: np.ndarray, out: np.ndarray) -> None:
         stacked = np.vstack([self.weights, self.offsets]).astype(x.dtype, copy=False)
@@ -115,27 +114,6 @@ def total_spread(x: np.ndarray) -> float:
     return float(np.sqrt(_evenly_spaced(x).var(axis=0, dtype=np.float64).sum())) or 1.0
 
 
-def _additive(params: LayerParams, x: np.ndarray, seed: int, _: Inverse) -> Layer:
-    draws = np.random.default_rng(seed).standard_normal((params.L, x.shape[1] + 1)).T
-    weights = draws[1:] * (params.scale / total_spread(x))
-    centre = _evenly_spaced(x).mean(axis=0, dtype=np.float64)
-    offsets = draws[0] * max(1.0, params.scale) - centre @ weights
-    return Layer(AdditiveNodes(weights.astype(x.dtype), offsets.astype(x.dtype), params.activation))
-
-
-def _centres(params: LayerParams, x: np.ndarray, seed: int, inverse: Inverse) -> np.ndarray:
-    if params.centres == "synthetic":
-        return synthetic_centres(x, params.L, seed, inverse)
-    return x[np.random.default_rng(seed).permutation(len(x))[: params.L]]
-
-
-def _rbf(params: LayerParams, x: np.ndarray, seed: int, inverse: Inverse) -> Layer:
-    centres = _centres(params, x, seed, inverse)
-    widths = np.random.default_rng([seed, 1]).lognormal(0, 0.5, len(centres))
-    rates = widths * (params.scale / total_spread(x)) ** 2 / 2
-    return Layer(KernelNodes(centres, 2.0, rates, stores_rows=params.centres == "rows"))
-
-
 def kernel_unit(x: np.ndarray) -> float:
     """The distance that a kernel of scale 1 counts as 1: the typical one between two rows."""
     return 2**0.5 * total_spread(x)
@@ -147,24 +125,7 @@ def kernel_nodes(params: LayerParams, centres: np.ndarray, x: np.ndarray) -> Ker
     return KernelNodes(centres, power, rate, rounding_floor(x, power), params.centres == "rows")
 
 
-def _reduced_kernel(params: LayerParams, x: np.ndarray, seed: int, inverse: Inverse) -> Layer:
-    return Layer(kernel_nodes(params, _centres(params, x, seed, inverse), x))
-
-
-def _nystrom(params: LayerParams, x: np.ndarray, seed: int, inverse: Inverse) -> Layer:
-    """Whitened by a Cholesky factor, not by eigenvectors: it is faster, and keeps prefixes."""
-    nodes = kernel_nodes(params, _centres(params, x, seed, inverse), x)
-    jitter = 1e-10 if x.dtype == np.float64 else 1e-5  # centres may repeat
-    factor = cholesky(nodes.upper_triangle(np.dtype(np.float64), 0), jitter, keep=False)
-    return Layer(nodes, whitening=invert_triangle(factor).astype(x.dtype))
-
-
-MAPS: dict[str, Callable[[LayerParams, np.ndarray, int, Inverse], Layer]] = {
-    "additive": _additive,
-    "rbf": _rbf,
-    "reduced": _reduced_kernel,
-    "nystrom": _nystrom,
-}
+MAPS = ("additive", "rbf", "reduced", "nystrom")
 _FUNCTIONS = ChainMap[str, Any](POWERS, ACTIVATIONS)
 
 
@@ -188,5 +149,28 @@ class LayerParams:
         return "reduced" if self.map == "nystrom" else self.map
 
     def draw(self, x: np.ndarray, seed: int = 0, inverse: Inverse = np.asarray) -> Layer:
-        layer = MAPS[self.map](self, x, seed, inverse)
-        return replace(layer, bias=self.bias, n_direct=x.shape[1] if self.direct else 0)
+        n_direct, whitening = x.shape[1] if self.direct else 0, None
+        if not self.has_centres:
+            return Layer(self._additive(x, seed), self.bias, n_direct)
+        if self.centres == "synthetic":
+            centres = synthetic_centres(x, self.L, seed, inverse)
+        else:
+            centres = x[np.random.default_rng(seed).permutation(len(x))[: self.L]]
+        nodes = self._rbf(centres, x, seed) if self.map == "rbf" else kernel_nodes(self, centres, x)
+        if self.map == "nystrom":  # a Cholesky factor is faster than eigenvectors, and has prefixes
+            jitter = 1e-10 if x.dtype == np.float64 else 1e-5  # centres may repeat
+            factor = cholesky(nodes.upper_triangle(np.dtype(np.float64), 0), jitter, keep=False)
+            whitening = invert_triangle(factor).astype(x.dtype)
+        return Layer(nodes, self.bias, n_direct, whitening)
+
+    def _additive(self, x: np.ndarray, seed: int) -> AdditiveNodes:
+        draws = np.random.default_rng(seed).standard_normal((self.L, x.shape[1] + 1)).T
+        weights = draws[1:] * (self.scale / total_spread(x))
+        centre = _evenly_spaced(x).mean(axis=0, dtype=np.float64)
+        offsets = draws[0] * max(1.0, self.scale) - centre @ weights
+        return AdditiveNodes(weights.astype(x.dtype), offsets.astype(x.dtype), self.activation)
+
+    def _rbf(self, centres: np.ndarray, x: np.ndarray, seed: int) -> KernelNodes:
+        widths = np.random.default_rng([seed, 1]).lognormal(0, 0.5, len(centres))
+        rates = widths * (self.scale / total_spread(x)) ** 2 / 2
+        return KernelNodes(centres, 2.0, rates, stores_rows=self.centres == "rows")

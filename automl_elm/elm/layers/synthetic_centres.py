@@ -10,8 +10,6 @@ from hashlib import sha256
 
 import numpy as np
 
-from automl_elm.elm.linalg.principal_axis import principal_axis
-
 CENTRES_PER_ROW = 2  # more would gain little, and would show each group's covariance well
 MOST_ROWS = 10_240
 _SMALLEST_GROUP = 10
@@ -79,3 +77,15 @@ def _rounds_to_a_row(drawn: np.ndarray, groups: np.ndarray) -> np.ndarray:
     n_steps = np.count_nonzero(np.diff(ascending, axis=0) > 1e-3 * span + 1e-5, axis=0)
     centres, rows = (_hashes(((x - low) / span).clip(0, 1) * n_steps) for x in (drawn, groups))
     return (centres[:, :, None] == rows[:, None, :]).any(axis=2)
+
+
+def principal_axis(x: np.ndarray, n_rounds: int) -> np.ndarray:
+    """(..., d, 1): where (..., n, d) rows vary most. Power iteration needs no d by d matrix."""
+    centred = x - x.mean(axis=-2, keepdims=True)
+    # Unequal signs, since the one-hot columns of a category add up to a constant.
+    signs = np.cos(np.arange(x.shape[-1], dtype=x.dtype))
+    axis: np.ndarray = (np.abs(centred).mean(axis=-2) * signs)[..., None]
+    for _ in range(n_rounds):
+        axis = centred.mT @ (centred @ axis) / x.shape[-2]
+        axis /= np.linalg.norm(axis, axis=-2, keepdims=True) + 1e-30
+    return axis

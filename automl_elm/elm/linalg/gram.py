@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from automl_elm.elm.job import BLOCK_ROWS, Rows
 from automl_elm.elm.linalg.cholesky import cholesky
-from automl_elm.elm.linalg.threads import shares, spread, spread_in_turn
+from automl_elm.elm.linalg.threads import shares, spread
 
 _RUN_ROWS = 12_000  # float32 sums so many rows with little more error than a block has
 
@@ -23,16 +23,14 @@ class Gram:
     def empty(cls, n_nodes: int, n_outputs: int) -> Gram:
         return cls(np.zeros((n_nodes, n_nodes)), np.zeros((n_nodes, n_outputs)))
 
-    def include(self, other: Gram) -> None:
-        self.hh += other.hh
-        self.ht += other.ht
-        self.n_rows += other.n_rows
-
     def __add__(self, other: Gram) -> Gram:
         return Gram(self.hh + other.hh, self.ht + other.ht, self.n_rows + other.n_rows)
 
     def __sub__(self, other: Gram) -> Gram:
         return Gram(self.hh - other.hh, self.ht - other.ht, self.n_rows - other.n_rows)
+
+    def __mul__(self, factor: float) -> Gram:
+        return Gram(self.hh * factor, self.ht * factor, self.n_rows * factor)
 
     def take(self, columns: np.ndarray) -> Gram:
         return Gram(self.hh[np.ix_(columns, columns)], self.ht[columns], self.n_rows)
@@ -58,10 +56,10 @@ def accumulate(
     """Multiplies in the features' dtype, or in `dtype`, and adds up runs of rows in float64."""
     no_rows = features(rows.x[:0])
     width, dtype = no_rows.shape[1], dtype or no_rows.dtype
-    total = Gram.empty(width, rows.targets.shape[1])
+    nothing = Gram.empty(width, rows.targets.shape[1])
 
     def sum_up(run: slice) -> Gram:
-        sums = Gram(np.zeros_like(total.hh, dtype), np.zeros_like(total.ht), run.stop - run.start)
+        hh, ht = np.zeros((width, width), dtype), np.zeros_like(nothing.ht)
         for start in range(run.start, run.stop, BLOCK_ROWS):
             check()
             part = rows.take(slice(start, min(start + BLOCK_ROWS, run.stop)))
@@ -69,25 +67,24 @@ def accumulate(
             if part.weights is not None:
                 root = np.sqrt(part.weights).astype(dtype)[:, None]
                 h, targets = h * root, targets * root
-            sums.ht += h.T @ targets  # first, while h is in the cache
-            sums.hh += h.T @ h
+            ht += h.T @ targets  # first, while h is in the cache
+            hh += h.T @ h
             del h  # so that the next block takes its place in the cache
-        return sums
+        return Gram(hh, ht, run.stop - run.start)
 
-    spread_in_turn(sum_up, shares(len(rows), 512, _RUN_ROWS), total.include)
-    return total
+    return sum(spread(sum_up, shares(len(rows), 512, _RUN_ROWS)), nothing)
 
 
 def gram_of(h: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> Gram:
     """For columns that are already in memory."""
-    return accumulate(lambda block: block, Rows(h, targets, weights))
+    return accumulate(np.asarray, Rows(h, targets, weights))
 
 
 def precise_columns(
     features: Callable[[np.ndarray], np.ndarray], parts: Sequence[Rows], ridge: float
 ) -> tuple[list[np.ndarray], list[Gram]]:
     """Each part's columns and Gram, in float64 if the ridge is too small for float32."""
-    columns = spread(features, [part.x for part in parts])
+    columns = list(spread(features, [part.x for part in parts]))
     while True:
         grams = [gram_of(h, p.targets, p.weights) for h, p in zip(columns, parts, strict=True)]
         is_double = columns[0].dtype == np.float64

@@ -6,10 +6,9 @@ pools of numpy and scipy do not fight.
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
-from threading import Event
 from typing import Any
 
 from automl_elm.resources import available_cores
@@ -37,14 +36,10 @@ def every_core(wanted: bool = True) -> Iterator[None]:
         _n_threads.reset(token)
 
 
-@contextmanager
-def blas_threads(size: int) -> Iterator[None]:
+def blas_threads(size: int) -> AbstractContextManager[Any]:
     """Hand the threads back to BLAS to factor a matrix, if it has rows enough to gain by them."""
-    if _n_threads.get() == 1 or size < 1400:
-        yield
-    else:
-        with _blas().limit(limits=_n_threads.get()):
-            yield
+    gains = _n_threads.get() > 1 and size >= 1400
+    return _blas().limit(limits=_n_threads.get()) if gains else nullcontext()
 
 
 def shares(n: int, least: int, most: int | None = None) -> list[slice]:
@@ -54,26 +49,10 @@ def shares(n: int, least: int, most: int | None = None) -> list[slice]:
     return [slice(n * at // count, n * (at + 1) // count) for at in range(count)]
 
 
-def spread[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def spread[Item, Out](function: Callable[[Item], Out], items: Sequence[Item]) -> Iterator[Out]:
+    """Like `map`. Results keep their order, so that their sums repeat exactly."""
     if min(_n_threads.get(), len(items)) < 2:
-        return [function(item) for item in items]
-    with ThreadPoolExecutor(_n_threads.get()) as pool:
-        return list(pool.map(function, items))
-
-
-def spread_in_turn[Item, Result](
-    function: Callable[[Item], Result], items: Sequence[Item], use: Callable[[Result], None]
-) -> None:
-    """Each thread waits for its turn to `use` its result, so that sums repeat exactly."""
-    used = [Event() for _ in items]
-
-    def work(at: int) -> None:
-        try:
-            result = function(items[at])
-            if at:
-                used[at - 1].wait()
-            use(result)
-        finally:
-            used[at].set()
-
-    spread(work, range(len(items)))
+        yield from map(function, items)
+    else:
+        with ThreadPoolExecutor(_n_threads.get()) as pool:
+            yield from pool.map(function, items)

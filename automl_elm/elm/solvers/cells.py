@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from automl_elm.elm.linalg.principal_axis import principal_axis
+from automl_elm.elm.layers.synthetic_centres import principal_axis
 from automl_elm.elm.network import Network
 from automl_elm.onnx import Value, concat
 

@@ -6,6 +6,7 @@ covers fewer rows than that is shrunk by more than half.
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import count
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from automl_elm.elm.layers.maps import Layer, LayerParams
 from automl_elm.elm.layers.ramps import RampNodes
 from automl_elm.elm.linalg.cholesky import cholesky, invert_triangle
 from automl_elm.elm.linalg.forward_selection import select_forward
-from automl_elm.elm.linalg.gram import accumulate
+from automl_elm.elm.linalg.gram import gram_of
 from automl_elm.elm.network import Network
 from automl_elm.elm.solvers.logistic import LogLoss, newton_step
 from automl_elm.elm.solvers.ramp_candidates import SCREENING_ROWS, GrownParams, RampProposer
@@ -43,7 +44,7 @@ class _System:
 
     def reweigh(self, weights: np.ndarray) -> None:
         self.weights, self.reweighed_at = weights, self.size
-        gram = accumulate(lambda h: h, Rows(self.columns.T, self.columns.T[:, :0], weights)).hh
+        gram = gram_of(self.columns.T, self.columns.T[:, :0], weights).hh
         self.inverse[:] = invert_triangle(cholesky(gram, self._penalties(gram), keep=False))
 
     def solve(self, right: np.ndarray) -> np.ndarray:
@@ -76,18 +77,17 @@ def grown_path(job: Job[GrownParams]) -> Iterator[Step]:
     system = _System(capacity, rows.weights_or_ones, ridge)
     held_columns = np.empty((capacity, len(job.held_out)), xt.dtype)
     held_columns[0] = _CONSTANT
-    fit = (_LogisticFit if rows.n_classes else _SquaresFit)(rows, system)
-    size = 0
+    fits = (_logistic if rows.n_classes else _least_squares)(rows, system)
+    (beta, residuals), size = next(fits), 0
     while size < most:
         job.check()
         # Rounds get larger as the layer does: late nodes matter less, and each round costs more.
         n_new = min(max(params.block, size // 12), most - size)
-        residuals = fit.residuals()
         candidates = proposer.propose(nodes, residuals, system.weights, 2 * n_new)
         added = candidates.take(np.array(system.add_best(candidates.columns(xt), residuals, n_new)))
         held_columns[1 + nodes.width : system.size] = added.columns(held_xt)
         nodes, size = nodes + added, size + n_new
-        beta = fit.improve()
+        beta, residuals = next(fits)
         scores = (beta.T.astype(xt.dtype) @ held_columns[: system.size]).T
         yield Step({"L": size}, scores, partial(_network, nodes, beta))
 
@@ -100,50 +100,28 @@ def _padded(beta: np.ndarray, size: int) -> np.ndarray:
     return np.vstack([beta, np.zeros((size - len(beta), beta.shape[1]))])
 
 
-class _SquaresFit:
-    def __init__(self, rows: Rows, system: _System) -> None:
-        self.rows, self.system = rows, system
-        self.beta = np.zeros((0, rows.targets.shape[1]))
-        self.errors = np.ascontiguousarray(rows.targets.T)
-        self.improve()
-
-    def residuals(self) -> np.ndarray:
-        return self.errors * self.system.weights
-
-    def improve(self) -> np.ndarray:
-        """Solves for a correction, which also mends the rounding of earlier rounds."""
-        columns, beta = self.system.columns, _padded(self.beta, self.system.size)
-        self.beta = beta + self.system.solve(
-            columns @ self.residuals().T - self.system.ridge * beta
-        )
-        self.errors = self.rows.targets.T - self.beta.T.astype(columns.dtype) @ columns
-        return self.beta
+def _least_squares(rows: Rows, system: _System) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The weights and residuals as the system grows. A correction also mends earlier rounding."""
+    beta = np.zeros((0, rows.targets.shape[1]))
+    residuals = np.ascontiguousarray(rows.targets.T) * system.weights
+    while True:
+        columns, beta = system.columns, _padded(beta, system.size)
+        beta = beta + system.solve(columns @ residuals.T - system.ridge * beta)
+        residuals = (rows.targets.T - beta.T.astype(columns.dtype) @ columns) * system.weights
+        yield beta, residuals
 
 
-class _LogisticFit:
-    def __init__(self, rows: Rows, system: _System) -> None:
-        self.system = system
-        self.beta = np.zeros((0, rows.targets.shape[1]))
-        self.loss = LogLoss(rows, np.zeros_like(rows.targets.T, order="C"))
-        for _ in range(3):
-            self.improve()
-
-    def residuals(self) -> np.ndarray:
-        return self.loss.residuals()
-
-    def improve(self) -> np.ndarray:
-        system = self.system
-        self.beta, self.loss = newton_step(
-            system.columns,
-            _padded(self.beta, system.size),
-            self.loss,
-            system.ridge,
-            system.solve,
-            3,
-        )
+def _logistic(rows: Rows, system: _System) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The same by Newton's method: three steps for the constant, then one for each round."""
+    beta = np.zeros((0, rows.targets.shape[1]))
+    loss = LogLoss(rows, np.zeros_like(rows.targets.T, order="C"))
+    for n_steps in count(1):
+        beta = _padded(beta, system.size)
+        beta, loss = newton_step(system.columns, beta, loss, system.ridge, system.solve, 3)
         if system.size == 1 or system.size > 1.25 * system.reweighed_at:
-            system.reweigh(self.loss.curvature())
-        return self.beta
+            system.reweigh(loss.curvature())
+        if n_steps >= 3:
+            yield beta, loss.residuals()
 
 
 def grown_cost(layer: LayerParams, params: GrownParams, shape: Shape) -> Cost:

@@ -4,45 +4,45 @@ L is the most rows in one solve. A larger table is cut into overlapping cells, e
 On synthetic centres, at most L in a cell, the solve is Nyström's.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from automl_elm.elm.cost import FLOP, PASS, Cost, Shape, drawing_cost
-from automl_elm.elm.job import Job, Predictor, Rows, Step
+from automl_elm.elm.job import Job, Predictor, Rows, Step, blocks
 from automl_elm.elm.layers.kernels import KernelNodes
 from automl_elm.elm.layers.maps import Layer, LayerParams, kernel_nodes
 from automl_elm.elm.layers.synthetic_centres import CENTRES_PER_ROW, synthetic_centres
 from automl_elm.elm.linalg.cholesky import cholesky, invert_triangle, solve, solve_triangle
 from automl_elm.elm.network import Network
 from automl_elm.elm.solvers.cells import OVERLAP, Cells, Router
+from automl_elm.elm.solvers.ridge import without_own_pull
 
 _FLOAT32_ROUNDING = 4e-6  # times √n, well above what rounding does to a kernel's eigenvalues
 
 
 def kernel_path(job: Job) -> Iterator[Step]:
-    rows, costs = job.rows, job.values("C")
+    rows, costs, most = job.rows, job.values("C"), job.recipe.layer.L
     nodes = kernel_nodes(job.recipe.layer, rows.x, rows.x)
-    build: Callable[[int], Predictor]
-    if len(rows) <= job.recipe.layer.L:
-        whole = _solve_all(job, nodes, rows)
-        scores, build = whole.scores(job.held_out), partial(_one_of, whole, len(costs))
-    else:
-        router, members = Router.split(rows.x, job.recipe.layer.L)
-        networks = tuple(_solve_all(job, nodes.take(cell), rows.take(cell)) for cell in members)
-        cells = Cells(router, networks)
-        scores, build = cells.scores(job.held_out), partial(_one_in_each, cells, len(costs))
-    for at, part in enumerate(np.split(scores, len(costs), axis=1)):
-        yield Step({"C": costs[at]}, part, partial(build, at))
+    router, members = Router.split(rows.x, most) if len(rows) > most else (None, [slice(None)])
+    networks = [_solve_all(job, nodes.take(cell), rows.take(cell)) for cell in members]
+
+    def model(outputs: slice) -> Predictor:
+        cells = tuple(replace(each, beta=each.beta[:, outputs]) for each in networks)
+        return Cells(router, cells) if router else cells[0]
+
+    scores, k = model(slice(None)).scores(job.held_out), rows.targets.shape[1]
+    for cost, outputs in zip(costs, blocks(len(costs) * k, k), strict=True):
+        yield Step({"C": cost}, scores[:, outputs], partial(model, outputs))
 
 
 def kernel_fold_paths(job: Job, folds: Sequence[np.ndarray]) -> Iterator[Iterator[Step]]:
     """Every fold from one inverse: with A the system, a fold's residuals are ((A⁻¹)_ff)⁻¹α_f."""
     rows, steps = job.rows, list[list[Step]]([] for _ in folds)
     nodes = kernel_nodes(job.recipe.layer, rows.x, rows.x)
-    for cost, factor in zip(job.values("C"), kernel_factors(job, nodes, rows), strict=True):
+    for cost, factor in zip(job.values("C"), _factors(job, nodes, rows), strict=True):
         alpha = solve(factor, rows.targets)
         inverse = invert_triangle(factor)
         for fold, path in zip(folds, steps, strict=True):
@@ -60,7 +60,7 @@ def _without(job: Job, fold: np.ndarray, cost: float) -> Network:
     return _solve_all(job.changed(C=cost), nodes, rows)
 
 
-def kernel_factors(job: Job, nodes: KernelNodes | _Nystrom, rows: Rows) -> Iterator[np.ndarray]:
+def _factors(job: Job, nodes: KernelNodes | _Nystrom, rows: Rows) -> Iterator[np.ndarray]:
     costs, bias, matrix = job.values("C"), job.recipe.layer.bias, None
     for cost in costs:
         job.check()
@@ -83,8 +83,8 @@ def _solve_all(job: Job, nodes: KernelNodes, rows: Rows) -> Network:
     if params.centres == "synthetic":
         centres = synthetic_centres(rows.x, params.L, job.recipe.seed, job.inverse)
         kernel = _Nystrom.of(replace(nodes, centres=centres), rows.x)
-    alpha = np.hstack([solve(factor, rows.targets) for factor in kernel_factors(job, kernel, rows)])
-    return kernel_network(kernel, alpha, params.bias)
+    alpha = np.hstack([solve(factor, rows.targets) for factor in _factors(job, kernel, rows)])
+    return _network(kernel, alpha, params.bias)
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ class _Nystrom:
         return h.T @ h + constant
 
 
-def kernel_network(kernel: KernelNodes | _Nystrom, alpha: np.ndarray, bias: bool) -> Network:
+def _network(kernel: KernelNodes | _Nystrom, alpha: np.ndarray, bias: bool) -> Network:
     constant = [alpha.sum(axis=0, dtype=np.float64)] if bias else []
     if isinstance(kernel, _Nystrom):
         alpha = solve_triangle(kernel.factor, kernel.h @ alpha, transposed=True)
@@ -119,12 +119,21 @@ def kernel_network(kernel: KernelNodes | _Nystrom, alpha: np.ndarray, bias: bool
     return Network(Layer(kernel, bias), np.vstack([*constant, alpha]))
 
 
-def _one_of(network: Network, n_costs: int, at: int) -> Network:
-    return replace(network, beta=np.split(network.beta, n_costs, axis=1)[at])
+def kernel_leave_one_out(job: Job, shares: np.ndarray) -> tuple[Network, np.ndarray]:
+    """The exact kernel ELM, and the scores of its last rows, one for each share.
 
-
-def _one_in_each(cells: Cells, n_costs: int, at: int) -> Cells:
-    return Cells(cells.router, tuple(_one_of(each, n_costs, at) for each in cells.networks))
+    The last corner of a Cholesky factor gives the last corner of the inverse at almost no cost.
+    """
+    rows, last = job.rows, slice(len(job.rows) - len(shares), None)
+    nodes = kernel_nodes(job.recipe.layer, rows.x, rows.x)
+    (factor,) = _factors(job, nodes, rows)
+    alpha = solve(factor, rows.targets)
+    corner = invert_triangle(np.asfortranarray(np.tril(factor[last, last]), np.float64))
+    ridges = 1 / (job.recipe.C * rows.weights_or_ones[last].astype(np.float64))
+    leverage = shares * (1 - ridges * np.square(corner).sum(axis=0))
+    fitted = rows.targets[last] - ridges[:, None] * alpha[last]
+    scores = without_own_pull(rows.targets[last], fitted, leverage)
+    return _network(nodes, alpha, job.recipe.layer.bias), scores
 
 
 def kernel_cost(layer: LayerParams, _: object, shape: Shape) -> Cost:

@@ -100,7 +100,7 @@ def logistic_path(job: Job) -> Iterator[Step]:
     for cost in job.values("C"):
         for _ in range(50):
             weighted = Rows(h, rows.targets[:, :0], loss.curvature())
-            gram = accumulate(lambda block: block, weighted, job.check).hh
+            gram = accumulate(np.asarray, weighted, job.check).hh
             rounding = 100 * np.finfo(h.dtype).eps * gram.diagonal() + 1e-6 * gram.diagonal().mean()
             factor = cholesky(gram, 1 / cost + rounding, keep=False)
             before = loss.value

@@ -60,8 +60,8 @@ class Sums(RidgeSums):
 
     def faded(self, kept: float) -> Sums:
         """With the weight of every row so far multiplied by `kept`. The penalty stays."""
-        synthetic = self.synthetic and _times(self.synthetic, kept)
-        return replace(self, gram=_times(self.gram, kept), synthetic=synthetic)
+        synthetic = self.synthetic and self.synthetic * kept
+        return replace(self, gram=self.gram * kept, synthetic=synthetic)
 
     def updated(self, rows: Rows) -> Sums:
         if self.synthetic is None:
@@ -80,10 +80,6 @@ class Sums(RidgeSums):
         return Gram(hh, hh @ beta + beta / self.C, self.gram.n_rows)
 
 
-def _times(gram: Gram, factor: float) -> Gram:
-    return Gram(gram.hh * factor, gram.ht * factor, gram.n_rows * factor)
-
-
 def _stands_alone(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The rows that a linear function of the columns singles out, such as a flag's only row."""
     design = np.column_stack([np.ones(len(columns)), columns]) * np.sqrt(weights)[:, None]
@@ -100,7 +96,7 @@ def _synthetic_gram(layer: Layer, rows: Rows) -> Gram:
     # In float64, or rounding could leave it without a Cholesky factor at a large C.
     gram = accumulate(layer, Rows(x, np.zeros((len(x), rows.targets.shape[1]))), dtype=np.float64)
     weight = rows.weights_or_ones.sum(dtype=np.float64) / len(x)
-    return replace(_times(gram, weight), n_rows=len(rows))
+    return replace(gram * weight, n_rows=len(rows))
 
 
 def _anonymised(rows: Rows, sums: Sums) -> Rows:

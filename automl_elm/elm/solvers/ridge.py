@@ -6,11 +6,12 @@ from functools import partial
 from typing import Self
 
 import numpy as np
+from scipy.linalg import eigh, svd
 
 from automl_elm.elm.cost import FLOP, PASS, Cost, Shape, layer_cost, layer_width
 from automl_elm.elm.job import Job, Point, Rows, Step, blocks
 from automl_elm.elm.layers.maps import Layer, LayerParams
-from automl_elm.elm.linalg.cholesky import cholesky, solve_triangle
+from automl_elm.elm.linalg.cholesky import cholesky, solve, solve_triangle
 from automl_elm.elm.linalg.gram import Gram, accumulate
 from automl_elm.elm.network import Network
 
@@ -98,6 +99,43 @@ def _sweep(job: Job, layer: Layer, gram: Gram, held_out: np.ndarray) -> Iterator
     for at, point in enumerate(points):
         beta = betas[: widths[at % len(sizes)], at]
         yield Step(point, scores[:, at], partial(Network.of, layer, beta))
+
+
+def without_own_pull(targets: np.ndarray, fitted: np.ndarray, leverage: np.ndarray) -> np.ndarray:
+    """Exact leave-one-out scores. They are honest only if the layer was drawn without labels."""
+    return targets - (targets - fitted) / np.maximum(1 - leverage, 1e-9)[:, None]
+
+
+def ridge_leave_one_out(gram: Gram, ridge: float, sample: Rows, shares: np.ndarray) -> np.ndarray:
+    """The scores of a sample whose `x` holds hidden outputs.
+
+    `shares` is the part of each row's weight that is left out: below 1 if the row has copies.
+    """
+    factor = cholesky(gram.hh, ridge)
+    basis = solve_triangle(factor.astype(sample.x.dtype), sample.x.T)
+    leverage = shares * sample.weights_or_ones * np.einsum("ij,ij->j", basis, basis)
+    fitted = sample.x @ solve(factor, gram.ht).astype(basis.dtype)
+    return without_own_pull(sample.targets, fitted, leverage)
+
+
+def leave_one_out_errors(
+    gram: Gram, costs: Sequence[float], sample: Rows, shares: np.ndarray, importance: np.ndarray
+) -> np.ndarray:
+    """For each C, the sample's summed squared residuals. One decomposition serves them all."""
+    h, weights = sample.x.astype(np.float64), sample.weights_or_ones
+    if len(sample) == gram.n_rows < len(gram.hh) / 2:  # few rows, and all of them are here
+        _, singular, transposed = svd(h * np.sqrt(weights)[:, None], full_matrices=False)
+        values, vectors = singular**2, transposed.T
+    else:
+        values, vectors = eigh(gram.hh, driver="evd")
+    turned, pulls = h @ vectors, vectors.T @ gram.ht
+    inverses = 1 / (np.maximum(values, 0) + 1 / np.array(costs)[:, None])
+    errors = []
+    for inverse, spreads in zip(inverses, inverses @ np.square(turned).T, strict=True):
+        fitted = turned @ (inverse[:, None] * pulls)
+        scores = without_own_pull(sample.targets, fitted, shares * weights * spreads)
+        errors.append(importance @ np.square(scores - sample.targets).sum(axis=1))
+    return np.array(errors)
 
 
 def ridge_cost(layer: LayerParams, _: object, shape: Shape) -> Cost:

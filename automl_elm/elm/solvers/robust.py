@@ -10,7 +10,7 @@ from typing import Annotated
 
 import numpy as np
 
-from automl_elm.elm.cost import FLOP, PASS, Cost, Shape, layer_cost, layer_width
+from automl_elm.elm.cost import Cost, Shape, rounds_cost
 from automl_elm.elm.job import Job, Rows, Step
 from automl_elm.elm.layers.maps import LayerParams
 from automl_elm.elm.linalg.gram import Gram, gram_of, precise_columns
@@ -74,9 +74,8 @@ def _reweigh(job: Job[RobustParams], h: np.ndarray, gram: Gram, ridge: float) ->
             weights = given * ROBUST_LOSSES[loss](sizes / scales)
             # Solving for a correction mends the rounding of earlier rounds.
             weighted = gram_of(h, residuals, weights)
-            weighted.ht -= ridge * beta
             rounding = 10 * np.finfo(h.dtype).eps * weighted.hh.diagonal().mean()
-            step = solve_ridge(weighted, ridge + rounding)
+            step = solve_ridge(Gram(weighted.hh, weighted.ht - ridge * beta), ridge + rounding)
             moved = h @ step.astype(h.dtype)
             beta, residuals = beta + step, residuals - moved
             change = weights / scales**2 @ np.einsum("ij,ij->i", moved, moved)
@@ -89,10 +88,5 @@ def _reweigh(job: Job[RobustParams], h: np.ndarray, gram: Gram, ridge: float) ->
 
 
 def robust_cost(layer: LayerParams, params: RobustParams, shape: Shape) -> Cost:
-    width = layer_width(layer, shape)
-    n_rounds = 1 + shape.n_costs * (3 if params.robust_loss == "huber" else 6)
-    per_row = width * (1.5 * width * FLOP + (2 + shape.k / 4) * PASS) + 100 * PASS
-    one_round = shape.n * per_row + width**2 * (width * FLOP + 15 * PASS) + 2e-4
-    scoring = shape.n_costs * layer_cost(layer, Shape(0, shape.d, 1, shape.held_out)).seconds
-    memory = 12 * shape.n * width + 40 * width**2
-    return layer_cost(layer, shape) + Cost(n_rounds * one_round + scoring, memory)
+    n_rounds = 3 if params.robust_loss == "huber" else 6
+    return rounds_cost(layer, shape, 1 + shape.n_costs * n_rounds)

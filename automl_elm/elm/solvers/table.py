@@ -12,14 +12,10 @@ from automl_elm.elm.layers.maps import LayerParams
 from automl_elm.elm.parameters import NoParams
 from automl_elm.elm.solvers.complex_elm import ComplexParams, complex_cost, complex_path
 from automl_elm.elm.solvers.grown import grown_cost, grown_path
+from automl_elm.elm.solvers.incremental import IncrementalParams, incremental_cost, incremental_path
 from automl_elm.elm.solvers.kernel_ridge import kernel_cost, kernel_fold_paths, kernel_path
 from automl_elm.elm.solvers.logistic import logistic_cost, logistic_path
-from automl_elm.elm.solvers.pruning.incremental import (
-    IncrementalParams,
-    incremental_cost,
-    incremental_path,
-)
-from automl_elm.elm.solvers.pruning.solver import PrunedParams, pruned_cost, pruned_path
+from automl_elm.elm.solvers.pruned import PrunedParams, pruned_cost, pruned_path
 from automl_elm.elm.solvers.pseudo_inverse import pseudo_inverse_cost, pseudo_inverse_path
 from automl_elm.elm.solvers.ramp_candidates import GrownParams
 from automl_elm.elm.solvers.ridge import ridge_cost, ridge_fold_paths, ridge_path

@@ -8,6 +8,7 @@ import numpy as np
 from automl_elm.elm.cost import Cost, Shape
 from automl_elm.elm.job import Job, Step
 from automl_elm.elm.layers.maps import AdditiveNodes, Layer, LayerParams
+from automl_elm.elm.layers.synthetic_centres import synthetic_centres
 from automl_elm.elm.linalg.gram import accumulate
 from automl_elm.elm.network import Network
 from automl_elm.elm.solvers.ridge import precise_grams, ridge_cost, ridge_path, solve_ridge
@@ -43,8 +44,12 @@ def projected_path(job: Job) -> Iterator[Step]:
     linear = job.layer(map="additive", L=0, direct=True, bias=True)
     fitted = solve_ridge(accumulate(linear, rows, job.check, np.float64), 1.0)
     directions = Network.of(linear, fitted).beta[1:]
-    weights, offsets = zip(*(bumps_along(a, rows.x, count) for a in directions.T), strict=True)
-    layer = Layer(AdditiveNodes(np.hstack(weights), np.hstack(offsets), "gaussian"))
+    # The nodes' places are projections of `x`: with one input, its very values.
+    x, stores_rows = rows.x, job.recipe.stores_rows
+    if not stores_rows:
+        x = synthetic_centres(x, len(x), job.recipe.seed, job.inverse)
+    weights, offsets = zip(*(bumps_along(a, x, count) for a in directions.T), strict=True)
+    layer = Layer(AdditiveNodes(np.hstack(weights), np.hstack(offsets), "gaussian", stores_rows))
     (gram,) = precise_grams(layer, [rows], job)
     for cost in job.values("C"):
         yield Step.of({"C": cost}, Network(layer, solve_ridge(gram, 1 / cost)), job)

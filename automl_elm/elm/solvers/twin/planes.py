@@ -6,17 +6,60 @@ which spares a negated copy of B.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 import numpy as np
 
 from automl_elm.elm.job import Job
+from automl_elm.elm.layers.maps import Layer
 from automl_elm.elm.linalg.cholesky import cholesky, solve
 from automl_elm.elm.linalg.gram import Gram, gram_of
+from automl_elm.elm.network import Network
 from automl_elm.elm.parameters import IterationParams, NonNegative, Positive, Share
 from automl_elm.elm.solvers.twin.qp import Programme, solve_programme, solve_squared_hinge
-from automl_elm.elm.solvers.twin.rules import RULES
+from automl_elm.onnx import Value
+
+RULES = {
+    # name: (divides by the plane's norm, keeps the sign)
+    "value": (False, False),
+    "distance": (True, False),
+    "signed_value": (False, True),
+    "signed_distance": (True, True),
+}
+_DIFFERENCE = np.array([[-0.5], [0.5]])  # two classes share one score
+
+
+@dataclass(frozen=True)
+class Planes:
+    """From each class's plane to its score. The largest score wins."""
+
+    network: Network
+    is_signed: bool
+
+    @classmethod
+    def of(cls, layer: Layer, beta: np.ndarray, rule: str) -> Planes:
+        is_distance, is_signed = RULES[rule]
+        if is_distance:
+            # Relative norms keep the scores' size from fold to fold, and a flat plane's finite.
+            norms = np.linalg.norm(beta[1:], axis=0) + 1e-12
+            beta = beta / np.maximum(norms / norms.max(), 1e-2)
+        return cls(Network.of(layer, beta), is_signed)
+
+    @property
+    def stores_rows(self) -> bool:
+        return self.network.stores_rows
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        values = self.network.scores(x)
+        values = values if self.is_signed else -np.abs(values)
+        return values @ _DIFFERENCE.astype(x.dtype) if values.shape[1] == 2 else values
+
+    def emit(self, x: Value) -> Value:
+        values = self.network.emit(x)
+        values = values if self.is_signed else -values.op("Abs")
+        return values @ _DIFFERENCE if self.network.beta.shape[1] == 2 else values
+
 
 _SMALLEST_RESIDUAL = 1e-3  # below it, the capped loss is a parabola
 
@@ -26,8 +69,8 @@ class Side:
     """Some classes' rows. Their Gram has ones for targets, so it holds the columns' sums."""
 
     gram: Gram
-    h: np.ndarray  # (m, L); the least-squares plane needs no rows
-    weights: np.ndarray  # (m,)
+    h: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # (m, L), if a loss needs rows
+    weights: np.ndarray = field(default_factory=lambda: np.empty(0))  # (m,)
 
     @property
     def size(self) -> float:
@@ -79,8 +122,9 @@ def _hinge(problem: PlaneProblem) -> np.ndarray:
 
 
 def _squared_hinge(problem: PlaneProblem) -> np.ndarray:
-    rows, costs = problem.others.h, problem.costs
-    return -solve_squared_hinge(problem.closeness, rows, 1.0, costs, 0.0, problem.job)
+    return -solve_squared_hinge(
+        problem.closeness, problem.others.h, 1.0, problem.costs, problem.job
+    )
 
 
 def _pinball(problem: PlaneProblem) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The one quadratic programme behind every twin plane, solved in the space of the columns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from automl_elm.elm.linalg.cholesky import cholesky, solve
 from automl_elm.elm.parameters import IterationParams
 
 Numbers = np.ndarray | float
+_SIGNS = np.array([[1.0], [-1.0]])
 
 
 @dataclass(frozen=True)
@@ -56,23 +58,18 @@ def solve_programme(programme: Programme, job: Job[IterationParams]) -> np.ndarr
 
 
 def solve_squared_hinge(
-    Q: np.ndarray,
-    M: np.ndarray,
-    t: Numbers,
-    costs: np.ndarray,
-    q: Numbers,
-    job: Job[IterationParams],
+    Q: np.ndarray, M: np.ndarray, t: Numbers, costs: np.ndarray, job: Job[IterationParams]
 ) -> np.ndarray:
     """For the loss ½·cost·(r)₊². Newton's method ends in a few steps, but now and then crawls."""
     never_reached = 2 * np.sqrt(costs * (costs * np.square(t)).sum())
-    programme = Programme(Q, M, t, never_reached + costs, q=q, delta=1 / costs)
+    programme = Programme(Q, M, t, never_reached + costs, delta=1 / costs)
     beta = np.zeros(len(Q))
     residuals = t - programme.times(beta)
     value = programme.objective(beta, residuals)
     for done in range(min(20, job.params.max_iter)):
         job.check()
         weights = costs * (residuals > 0)
-        descent = programme.pull(weights * residuals) - Q @ beta - q
+        descent = programme.pull(weights * residuals) - Q @ beta
         try:
             step = solve(programme.factor(weights), descent)
         except np.linalg.LinAlgError:
@@ -107,46 +104,36 @@ def _interior_point(p: Programme, job: Job[IterationParams]) -> tuple[np.ndarray
         if relative_gap < 1e-20:  # only rounding is left, and the slacks would underflow
             break
         try:
-            newton = _Newton(p, slacks, duals, residuals - p.delta * alpha, gradient)
+            direction = _newton(p, slacks, duals, residuals - p.delta * alpha, gradient)
         except np.linalg.LinAlgError:
             break
-        _, by_slacks, by_duals, longest = newton.direction(0.0)
+        _, by_slacks, by_duals, longest = direction(0.0)
         reach = min(1.0, longest)
         predicted = np.vdot(slacks + reach * by_slacks, duals + reach * by_duals)
         centre = (predicted / gap) ** 3 * gap / slacks.size
-        by_beta, by_slacks, by_duals, longest = newton.direction(centre - by_slacks * by_duals)
+        by_beta, by_slacks, by_duals, longest = direction(centre - by_slacks * by_duals)
         reach = min(1.0, 0.995 * longest)
         beta = beta + reach * by_beta
         slacks, duals = slacks + reach * by_slacks, duals + reach * by_duals
     return beta, done + 1, False
 
 
-_SIGNS = np.array([[1.0], [-1.0]])
-
-
-class _Newton:
+def _newton(
+    p: Programme, slacks: np.ndarray, duals: np.ndarray, errors: np.ndarray, gradient: np.ndarray
+) -> Callable[[Numbers], tuple[np.ndarray, np.ndarray, np.ndarray, float]]:
     """The optimality conditions, linearised at one point and factored once."""
+    weights = 1 / (p.delta + (duals / slacks).sum(axis=0))
+    factor = p.factor(weights)
 
-    def __init__(
-        self,
-        programme: Programme,
-        slacks: np.ndarray,
-        duals: np.ndarray,
-        errors: np.ndarray,
-        gradient: np.ndarray,
-    ) -> None:
-        self.programme, self.slacks, self.duals = programme, slacks, duals
-        self.errors, self.gradient = errors, gradient
-        self.weights = 1 / (programme.delta + (duals / slacks).sum(axis=0))
-        self.factor = programme.factor(self.weights)
-
-    def direction(self, products: Numbers) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    def direction(products: Numbers) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
         """The changes that aim at slacks·duals = products, and how far they keep both positive."""
-        aims = products / self.slacks
-        errors = self.errors + aims[0] - aims[1]
-        by_beta = solve(self.factor, self.programme.pull(self.weights * errors) - self.gradient)
-        by_slacks = _SIGNS * (self.weights * (errors - self.programme.times(by_beta)))
-        shrinking = by_slacks / self.slacks
-        by_duals = aims - self.duals * (shrinking + 1)
-        fastest = max(-shrinking.min(), -(by_duals / self.duals).min(), 1e-12)
+        aims = products / slacks
+        aimed = errors + aims[0] - aims[1]
+        by_beta = solve(factor, p.pull(weights * aimed) - gradient)
+        by_slacks = _SIGNS * (weights * (aimed - p.times(by_beta)))
+        shrinking = by_slacks / slacks
+        by_duals = aims - duals * (shrinking + 1)
+        fastest = max(-shrinking.min(), -(by_duals / duals).min(), 1e-12)
         return by_beta, by_slacks, by_duals, 1 / fastest
+
+    return direction
