@@ -94,7 +94,6 @@ class Step:
     point: Point
     scores: np.ndarray  # (held-out rows, K)
     build: Callable[[], Predictor]  # still valid after the path has moved on
-    sums: Callable[[], Sums] | None = None
 
     @classmethod
     def of(cls, point: Point, model: Predictor, job: Job) -> Step:

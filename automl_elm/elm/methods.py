@@ -23,12 +23,9 @@ def path(job: Job) -> Iterator[Step]:
             if isinstance(change, LearnedMetric) and recipe.has_centres:
                 costs = {given / change.noise: given for given in costs}  # C is relative to it
                 job = replace(job, sweep={**job.sweep, "C": list(costs)})
-    # Sums are large, and serve only a final fit on the inputs as they are.
-    keeps_sums = not changes and not len(job.held_out)
     for step in SOLVERS[recipe.solver].path(job):
         point = {name: costs[at] if name == "C" else at for name, at in step.point.items()}
-        build = partial(_chained, changes, step.build)
-        yield Step(point, step.scores, build, step.sums if keeps_sums else None)
+        yield Step(point, step.scores, partial(_chained, changes, step.build))
 
 
 def _chained(changes: Sequence[Transform], build: Callable[[], Predictor]) -> Predictor:

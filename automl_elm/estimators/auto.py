@@ -17,6 +17,7 @@ from automl_elm.errors import InputError
 from automl_elm.estimators.base import checked_weights
 from automl_elm.estimators.conversion import Convertible, splice
 from automl_elm.estimators.fitted import NO_WEIGHT
+from automl_elm.estimators.parameters import estimator
 from automl_elm.onnx import Value
 from automl_elm.onnx.serialize import OPSETS
 from automl_elm.table.limits import MIN_ROWS
@@ -24,54 +25,35 @@ from automl_elm.table.schema import distinct_names
 from automl_elm.table.target import class_positions
 from automl_elm.tuning import tune
 
-_DOC = """Runs `automl_elm.tune` and keeps its winner. Writes nothing unless it is given a `name`.
-
-    Parameters
-    ----------
-    time : float, optional
-        The seconds that a fit may take.
-    trials : int, optional
-        The number of trials. Without `time`, the search then repeats exactly.
-    metric : str, optional
-        What the search optimises. The default suits the task.
-    family : str or sequence of str, optional
-        Only these of "elm", "kernel", "twin", "robust" and "pruned".
-    space : str, default="default"
-        A built-in search space, or the path of a YAML file.
-    blend : bool, default=True
-        The winner may be a weighted mean of several models.
-    stored_rows : bool, default=False
-        Allows the exact kernels, whose files hold the training rows.
-    max_size : str or float, optional
-        The largest file, such as "5MB".
-    max_latency : str or float, optional
-        The longest time for one row, such as "1ms".
-    types : mapping, optional
-        From a column's name to its type, where the guess would be wrong.
-    group : str, optional
-        A column whose equal values stay on one side of each validation split.
-    order_by : str, optional
-        A column of times. Validation then trains on earlier rows and scores later ones.
-    name : str, optional
-        Logs the trials in MLflow, and registers the winner under this name.
-    experiment : str, optional
-        The MLflow experiment. By default MLflow's own settings choose it.
-    jobs : int, optional
-        The number of worker processes. The default is one for each core.
-    random_state : int, RandomState or None, default=0
-        The search's seed.
-
-    Attributes
-    ----------
-    model_ : Model
-        The winner. Its `content` is the ONNX file, which takes the raw columns.
-    summary_ : Summary
-        The result of `tune`. Its `model_path` is the registered version's address, or empty.
-    n_features_in_ : int
-        The number of columns seen in `fit`.
-    feature_names_in_ : ndarray of str
-        Their names, if all are strings.
-"""
+_PARAMETERS = {
+    "time": ("float", "The seconds that a fit may take."),
+    "trials": ("int", "The number of trials. Without `time`, the search then repeats exactly."),
+    "metric": ("str", "What the search optimises. The default suits the task."),
+    "family": (
+        "str or sequence of str",
+        "Only these of 'elm', 'kernel', 'twin', 'robust' and 'pruned'.",
+    ),
+    "space": ("str", "A built-in search space, or the path of a YAML file."),
+    "blend": ("bool", "The winner may be a weighted mean of several models."),
+    "stored_rows": ("bool", "Allows the exact kernels, whose files hold the training rows."),
+    "max_size": ("str or float", "The largest file, such as '5MB'."),
+    "max_latency": ("str or float", "The longest time for one row, such as '1ms'."),
+    "types": ("mapping", "From a column's name to its type, where the guess would be wrong."),
+    "group": ("str", "A column whose equal values stay on one side of each validation split."),
+    "order_by": (
+        "str",
+        "A column of times. Validation then trains on earlier rows and scores later ones.",
+    ),
+    "name": ("str", "Logs the trials in MLflow, and registers the winner under this name."),
+    "experiment": ("str", "The MLflow experiment. By default MLflow's own settings choose it."),
+    "jobs": ("int", "The number of worker processes. The default is one for each core."),
+    "random_state": ("int, RandomState or None", "The search's seed."),
+}
+_ATTRIBUTES = """
+model_ : Model
+    The winner. Its `content` is the ONNX file, which takes the raw columns.
+summary_ : Summary
+    The result of `tune`. Its `model_path` is the registered version's address, or empty."""
 
 
 @dataclass(repr=False, eq=False)
@@ -95,6 +77,7 @@ class _Auto(Convertible, BaseEstimator):
     random_state: int | np.random.RandomState | None = 0
 
     _oldest_opset = OPSETS[""]
+    _manual = _PARAMETERS, _ATTRIBUTES
 
     def _search(
         self, frame: pd.DataFrame, y: np.ndarray, title: Any, sample_weight: Any, task: str
@@ -177,11 +160,9 @@ class _Auto(Convertible, BaseEstimator):
         return tags
 
 
-@dataclass(repr=False, eq=False)
+@estimator
 class AutoELMClassifier(ClassifierMixin, _Auto):
-    __doc__ = f"""{_DOC}    classes_ : ndarray of shape (n_classes,)
-        The labels, in the probabilities' order.
-    """
+    """Runs `automl_elm.tune` for labels, and keeps the winner. Writes nothing without a `name`."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search on `X`, a table or an array, for the labels `y`, with a weight for each row."""
@@ -227,9 +208,9 @@ class AutoELMClassifier(ClassifierMixin, _Auto):
         return outputs["probabilities"] @ self._to_classes(), positions
 
 
-@dataclass(repr=False, eq=False)
+@estimator
 class AutoELMRegressor(RegressorMixin, _Auto):
-    __doc__ = _DOC
+    """Runs `automl_elm.tune` for numbers, and keeps the winner. Writes nothing without a `name`."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search on `X`, a table or an array, for the numbers `y`, with a weight for each row."""

@@ -91,7 +91,7 @@ class Estimator(Convertible, BaseEstimator):
         given = self._checked(X, y, sample_weight, is_first=True, classes=None)
         request = self._request(given)
         fitted = fit(request, given)
-        needs_rows = self._can_add_rows() and fitted.sums is None
+        needs_rows = request.takes_more_rows and fitted.sums is None
         self._state = _Batch(request, given.copy(), fitted) if needs_rows else fitted
         return self
 
@@ -185,10 +185,15 @@ class Estimator(Convertible, BaseEstimator):
             flat["map"] = nodes
         if nodes in KERNEL_NODES:
             flat["activation"] = params["kernel"]
-        chooses_cost = is_auto and solver == "ridge"
-        one_solve = solver == "kernel" and params["cell_rows"] is None
-        recipe, classes = Recipe.of(flat), self._classes(given)
-        return Request(recipe, self.standardize, chooses_cost, one_solve, gamma, classes)
+        return Request(
+            Recipe.of(flat),
+            self.standardize,
+            self._can_add_rows(),
+            chooses_cost=is_auto and solver == "ridge",
+            one_solve=solver == "kernel" and params["cell_rows"] is None,
+            gamma=gamma,
+            classes=self._classes(given),
+        )
 
     def _classes(self, given: Arrays) -> Classes | None:
         return None

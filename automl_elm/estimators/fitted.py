@@ -18,6 +18,7 @@ from automl_elm.elm.linalg.threads import every_core, spread
 from automl_elm.elm.network import Chain
 from automl_elm.elm.recipe import Recipe
 from automl_elm.elm.solvers.cells import Cells
+from automl_elm.elm.solvers.table import SOLVERS
 from automl_elm.elm.solvers.twin.planes import Planes
 from automl_elm.errors import InputError
 from automl_elm.estimators import validation
@@ -41,6 +42,7 @@ class Request:
 
     recipe: Recipe
     standardize: bool
+    takes_more_rows: bool
     chooses_cost: bool
     one_solve: bool  # an exact kernel takes all rows at once, however many
     gamma: float | None
@@ -137,22 +139,25 @@ def _solved(
     solves: list[tuple[int, bool]] = []
     job, rows = replace(job, iterated=lambda *solve: solves.append(solve)), job.rows
     is_wide = job.recipe.layer.direct and rows.x.shape[1] > max(len(rows), _WIDE)
-    keeps_sums = not (is_wide or job.recipe.changes_inputs)
+    sums_of = SOLVERS[job.recipe.solver].sums if request.takes_more_rows and not is_wide else None
     calibrates = isinstance(targets, Classes) and targets.calibrates
     has_shortcut = methods.shares_work_between_folds(job.recipe, len(rows))
     model: Predictor
     sums: Sums | None = None
     scored: Arrays | None = None
-    if request.chooses_cost and keeps_sums:
+    if request.chooses_cost and sums_of:
         sums = validation.sums_with_best_cost(job, copies)
         job, model = job.changed(C=sums.C), sums.model()
+    elif sums_of:
+        sums = sums_of(job)
+        model = sums.model()
     elif calibrates and has_shortcut and job.recipe.solver == "kernel":
         model, scored = validation.kernel_with_scores(job, copies)
     else:
         if request.chooses_cost:
             job = job.changed(C=validation.holdout_cost(job, copies))
         *_, step = methods.path(job)
-        model, sums = step.build(), step.sums() if step.sums and keeps_sums else None
+        model = step.build()
     if isinstance(targets, Classes) and calibrates:
         scored = scored or validation.score_training_rows(model, sums, job, copies)
         targets = targets.calibrated(rows, scored, job.recipe)

@@ -105,7 +105,8 @@ C_ : float
 n_hidden_ : int
     The number of nodes in the fitted model.
 n_iter_ : int
-    The most iterations that a solve took.
+    The most iterations that a solve took."""
+_INPUTS = """
 n_features_in_ : int
     The number of columns seen in `fit`.
 feature_names_in_ : ndarray of str
@@ -119,13 +120,14 @@ _OUTPUTS = "n_outputs_ : int\n    The number of targets."
 def estimator[Class: type[Any]](cls: Class) -> Class:
     """Make a dataclass, and append its parameters and attributes to its docstring."""
     dataclass(cls, repr=False, eq=False)
+    meanings, attributes = getattr(cls, "_manual", (_PARAMETERS, _ATTRIBUTES))
     lines = [inspect.cleandoc(cls.__doc__ or ""), "", "Parameters", "----------"]
-    for field in sorted(fields(cls), key=lambda field: list(_PARAMETERS).index(field.name)):
-        kind, meaning = _PARAMETERS[field.name]
+    for field in sorted(fields(cls), key=lambda field: list(meanings).index(field.name)):
+        kind, meaning = meanings[field.name]
         lines.append(f"{field.name} : {kind}, default={field.default!r}")
         if field.name == "nodes":
             meaning += f" One of {', '.join(map(repr, cls._choices['nodes']))}."
         lines.append(textwrap.indent(textwrap.fill(meaning, 84), "    "))
     own = _CLASSES if hasattr(cls, "predict_proba") else _OUTPUTS
-    cls.__doc__ = "\n".join([*lines, "", "Attributes", "----------", own + _ATTRIBUTES])
+    cls.__doc__ = "\n".join([*lines, "", "Attributes", "----------", own + attributes + _INPUTS])
     return cls

@@ -52,9 +52,7 @@ def _costs(rows: Rows, copies: np.ndarray) -> list[float]:
 def sums_with_best_cost(job: Job, copies: np.ndarray) -> RidgeSums:
     """A ridge fit at the C with the least leave-one-out error on a sample of the rows."""
     rows, at, costs = job.rows, _sample_of(job.rows), _costs(job.rows, copies)
-    (step,) = methods.path(job.changed(C=costs[0]))
-    sums = step.sums and step.sums()
-    assert isinstance(sums, RidgeSums)
+    sums = RidgeSums.of(job.changed(C=costs[0]))
     sample = rows.take(at)
     sample, importance = replace(sample, x=sums.layer(sample.x)), sample.weights_or_ones
     if rows.labels is not None:

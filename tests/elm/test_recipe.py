@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from automl_elm.elm import methods
 from automl_elm.elm.job import Job
 from automl_elm.elm.recipe import DEFAULTS, PARAMETERS, Recipe
 from automl_elm.elm.solvers.robust import RobustParams
+from automl_elm.elm.solvers.table import SOLVERS
 from tests.elm.problems import classes, numbers, recipe_of, ridge
 
 
@@ -40,8 +40,8 @@ def test_every_default_is_valid_and_every_number_and_word_is_limited():
 def test_sums_with_more_rows_give_the_fit_on_all(params, cost, d):
     rows = numbers(d=d, weighted=True)
     recipe = recipe_of(**params, L=8, C=2.0, direct=True)
-    (step,) = methods.path(Job(recipe, rows.take(slice(20)), rows.x[:0]))
-    model = pickle.loads(pickle.dumps(step.sums())).plus(rows.take(slice(20, None))).model()
+    sums = SOLVERS[recipe.solver].sums(Job(recipe, rows.take(slice(20)), rows.x[:0]))
+    model = pickle.loads(pickle.dumps(sums)).plus(rows.take(slice(20, None))).model()
     assert_allclose(model.beta, ridge(model.layer(rows.x), rows.targets, cost, rows.weights), 1e-6)
 
 
@@ -49,7 +49,7 @@ def test_sums_with_more_rows_give_the_fit_on_all(params, cost, d):
 def test_the_sums_of_twin_planes_take_more_rows(d):
     rows = classes(90, 3, d)
     recipe = recipe_of(solver="twin", plane_loss="squares", L=8, C=2.0, direct=True)
-    (step,) = methods.path(Job(recipe, rows.take(slice(20)), rows.x[:0]))
-    network = step.sums().plus(rows.take(slice(20, None))).model().network
+    sums = SOLVERS[recipe.solver].sums(Job(recipe, rows.take(slice(20)), rows.x[:0]))
+    network = sums.plus(rows.take(slice(20, None))).model().network
     wanted = ridge(network.layer(rows.x), np.minimum(rows.targets, 0), 2)
     assert_allclose(network.beta, wanted, atol=1e-8)

@@ -13,7 +13,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from automl_elm.elm import methods
 from automl_elm.elm.job import Job, Rows
 from automl_elm.elm.layers.maps import Layer
 from automl_elm.elm.layers.synthetic_centres import synthetic_centres
@@ -55,8 +54,7 @@ class Sums(RidgeSums):
             has_one_row = (gram.ht[0] + gram.hh[0, 0]) / 2 < 1.5
             gram = replace(gram, ht=np.where(has_one_row, -gram.hh[:, :1], gram.ht))
         sums = replace(self, gram=gram)
-        fitted = sums.model()
-        return OnlineNetwork(fitted.layer, fitted.beta, sums)
+        return OnlineNetwork(**vars(sums.model()), sums=sums)
 
     def faded(self, kept: float) -> Sums:
         """With the weight of every row so far multiplied by `kept`. The penalty stays."""
@@ -158,9 +156,6 @@ def fit_online(
     # The weights of a class with one row would lead from HᵀH back to that row.
     if not exact and (is_alone := _stands_alone(rows.targets, rows.weights_or_ones)).any():
         rows = replace(rows, weights=rows.weights_or_ones * ~is_alone)
-    (step,) = methods.path(Job(recipe, rows, rows.x[:0], check=check))
-    assert step.sums is not None
-    fitted = step.sums()
-    synthetic = None if exact else _synthetic_gram(fitted.layer, rows)
-    network = step.build()
-    return OnlineNetwork(network.layer, network.beta, Sums(**vars(fitted), synthetic=synthetic))
+    sums = Sums.of(Job(recipe, rows, rows.x[:0], check=check))
+    sums = replace(sums, synthetic=None if exact else _synthetic_gram(sums.layer, rows))
+    return OnlineNetwork(**vars(sums.model()), sums=sums)

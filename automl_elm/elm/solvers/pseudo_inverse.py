@@ -5,7 +5,6 @@ HᵀH would square the condition number, so the rows are folded into the R of a 
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 from scipy.linalg import lstsq, qr
@@ -22,8 +21,13 @@ class Triangle:
 
     layer: Layer
     r: np.ndarray
-    n_outputs: int
     n_rows: int = 0
+
+    @classmethod
+    def of(cls, job: Job) -> Triangle:
+        layer = job.layer(L=job.values("L")[-1]).on_all_inputs()  # R is no taller than the table
+        width = layer.width + job.rows.targets.shape[1]
+        return cls(layer, np.empty((0, width))).plus(job.rows, job.check)
 
     def plus(self, rows: Rows, check: Callable[[], None] = lambda: None) -> Triangle:
         r = self.r
@@ -35,26 +39,18 @@ class Triangle:
             r = qr(np.vstack([r, both]), mode="raw", check_finite=False)[1]
         return replace(self, r=r, n_rows=self.n_rows + len(rows))
 
-    def prefix(self, n_nodes: int) -> Triangle:
-        layer = self.layer.prefix(n_nodes)
-        r = np.hstack([self.r[:, : layer.width], self.r[:, -self.n_outputs :]])
-        return replace(self, layer=layer, r=r)
-
-    def model(self) -> Network:
-        cutoff = max(self.n_rows, self.layer.width) * np.finfo(np.float64).eps
-        left, right = np.hsplit(self.r, [self.layer.width])
-        return Network.of(self.layer, lstsq(left, right, cond=cutoff)[0])
+    def model(self, n_nodes: int | None = None) -> Network:
+        layer = self.layer if n_nodes is None else self.layer.prefix(n_nodes)
+        cutoff = max(self.n_rows, layer.width) * np.finfo(np.float64).eps
+        left, right = self.r[:, : layer.width], self.r[:, self.layer.width :]
+        return Network.of(layer, lstsq(left, right, cond=cutoff)[0])
 
 
 def pseudo_inverse_path(job: Job) -> Iterator[Step]:
-    sizes, n_outputs = job.values("L"), job.rows.targets.shape[1]
-    layer = job.layer(L=sizes[-1]).on_all_inputs()  # R has no more rows than the table anyway
-    empty = Triangle(layer, np.empty((0, layer.width + n_outputs)), n_outputs)
-    triangle = empty.plus(job.rows, job.check)
-    for size in sizes:
+    triangle = Triangle.of(job)
+    for size in job.values("L"):
         job.check()
-        sums = partial(triangle.prefix, size)
-        yield replace(Step.of({"L": size}, sums().model(), job), sums=sums)
+        yield Step.of({"L": size}, triangle.model(size), job)
 
 
 def pseudo_inverse_cost(layer: LayerParams, _: object, shape: Shape) -> Cost:

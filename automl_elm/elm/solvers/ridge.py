@@ -43,9 +43,16 @@ def precise_grams(layer: Layer, parts: Sequence[Rows], job: Job) -> list[Gram]:
 
 @dataclass(frozen=True)
 class RidgeSums:
+    """Incremental ridge, for `partial_fit`, `update` and streaming alike."""
+
     layer: Layer
     gram: Gram
     C: float
+
+    @classmethod
+    def of(cls, job: Job) -> Self:
+        layer = job.layer().on_all_inputs()  # later rows lie outside the span of these
+        return cls(layer, precise_grams(layer, [job.rows], job)[0], job.recipe.C)
 
     def plus(self, rows: Rows) -> Self:
         total = self.gram + accumulate(self.layer, rows)
@@ -57,20 +64,10 @@ class RidgeSums:
         return Network.of(self.layer, solve_ridge(self.gram, 1 / self.C))
 
 
-def ridge_sums(job: Job, layer: Layer, gram: Gram, cost: float) -> RidgeSums:
-    """From the Gram of this layer, or of a larger one."""
-    if layer.basis is not None:  # later rows lie outside the span of these
-        layer = layer.on_all_inputs()
-        (gram,) = precise_grams(layer, [job.rows], job)
-    return RidgeSums(layer, gram.take(np.arange(layer.width)), cost)
-
-
 def ridge_path(job: Job) -> Iterator[Step]:
     layer = job.layer(L=job.values("L")[-1])
     (gram,) = precise_grams(layer, [job.rows], job)
-    for step in _sweep(job, layer, gram, job.held_out):
-        kept = layer.prefix(int(step.point["L"]))
-        yield replace(step, sums=partial(ridge_sums, job, kept, gram, step.point["C"]))
+    return _sweep(job, layer, gram, job.held_out)
 
 
 def ridge_fold_paths(job: Job, folds: Sequence[np.ndarray]) -> Iterator[Iterator[Step]]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from automl_elm.elm.cost import Cost, Shape
-from automl_elm.elm.job import Job, Step
+from automl_elm.elm.job import Job, Step, Sums
 from automl_elm.elm.layers.maps import LayerParams
 from automl_elm.elm.parameters import NoParams
 from automl_elm.elm.solvers.complex_elm import ComplexParams, complex_cost, complex_path
@@ -16,12 +16,12 @@ from automl_elm.elm.solvers.incremental import IncrementalParams, incremental_co
 from automl_elm.elm.solvers.kernel_ridge import kernel_cost, kernel_fold_paths, kernel_path
 from automl_elm.elm.solvers.logistic import logistic_cost, logistic_path
 from automl_elm.elm.solvers.pruned import PrunedParams, pruned_cost, pruned_path
-from automl_elm.elm.solvers.pseudo_inverse import pseudo_inverse_cost, pseudo_inverse_path
+from automl_elm.elm.solvers.pseudo_inverse import Triangle, pseudo_inverse_cost, pseudo_inverse_path
 from automl_elm.elm.solvers.ramp_candidates import GrownParams
-from automl_elm.elm.solvers.ridge import ridge_cost, ridge_fold_paths, ridge_path
+from automl_elm.elm.solvers.ridge import RidgeSums, ridge_cost, ridge_fold_paths, ridge_path
 from automl_elm.elm.solvers.robust import RobustParams, robust_cost, robust_path
 from automl_elm.elm.solvers.twin.planes import TwinParams
-from automl_elm.elm.solvers.twin.solver import twin_cost, twin_path
+from automl_elm.elm.solvers.twin.solver import twin_cost, twin_path, twin_sums
 from automl_elm.elm.solvers.variants import projected_cost, projected_path, weighted_path
 
 BOTH_TASKS, CLASSES = ("classification", "regression"), ("classification",)
@@ -40,11 +40,19 @@ class Solver:
     # The path is a growth that can end at any step, and the folds' models average well.
     grows: bool = False
     sized_by_rows: bool = False  # its nodes grow with the rows; L only bounds one solve
+    sums: Callable[[Job], Sums] | None = None  # the same fit, in a form that takes more rows
     streams: bool = False  # a network whose output layer minimises squared errors or the log loss
 
 
 SOLVERS = {
-    "ridge": Solver(ridge_path, ridge_cost, ("L", "C"), fold_paths=ridge_fold_paths, streams=True),
+    "ridge": Solver(
+        ridge_path,
+        ridge_cost,
+        ("L", "C"),
+        fold_paths=ridge_fold_paths,
+        sums=RidgeSums.of,
+        streams=True,
+    ),
     "logistic": Solver(
         logistic_path, logistic_cost, ("C",), tasks=CLASSES, class_scores="logits", streams=True
     ),
@@ -54,13 +62,13 @@ SOLVERS = {
     "grown": Solver(
         grown_path, grown_cost, (), GrownParams, class_scores="logits", grows=True, streams=True
     ),
-    "twin": Solver(twin_path, twin_cost, ("C",), TwinParams, class_scores="planes"),
+    "twin": Solver(twin_path, twin_cost, ("C",), TwinParams, class_scores="planes", sums=twin_sums),
     "robust": Solver(robust_path, robust_cost, ("C",), RobustParams),
     "pruned": Solver(pruned_path, pruned_cost, ("L", "C"), PrunedParams, streams=True),
     "incremental": Solver(
         incremental_path, incremental_cost, ("L",), IncrementalParams, streams=True
     ),
-    "pseudo_inverse": Solver(pseudo_inverse_path, pseudo_inverse_cost, ("L",)),
+    "pseudo_inverse": Solver(pseudo_inverse_path, pseudo_inverse_cost, ("L",), sums=Triangle.of),
     "weighted": Solver(weighted_path, ridge_cost, ("L", "C"), tasks=CLASSES),
     "projected": Solver(projected_path, projected_cost, ("C",)),
     "complex": Solver(complex_path, complex_cost, ("C",), ComplexParams),

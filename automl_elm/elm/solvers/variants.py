@@ -20,8 +20,7 @@ def weighted_path(job: Job) -> Iterator[Step]:
     assert labels is not None
     weights = given / np.bincount(labels, given)[labels]
     weights *= given.sum() / weights.sum()
-    for step in ridge_path(replace(job, rows=replace(job.rows, weights=weights))):
-        yield replace(step, sums=None)  # more rows would change every weight
+    return ridge_path(replace(job, rows=replace(job.rows, weights=weights)))
 
 
 def bumps_along(direction: np.ndarray, x: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

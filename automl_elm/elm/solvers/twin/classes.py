@@ -81,12 +81,9 @@ class ClassSums:
     job: Job[TwinParams]  # without rows
 
     @classmethod
-    def of(cls, job: Job[TwinParams], layer: Layer, sides: Sequence[Side]) -> ClassSums:
-        if layer.basis is not None:  # later rows lie outside the span of these
-            layer = layer.on_all_inputs()
-            sides = class_sides(job, layer)
-        nothing = np.empty((0, 0))
-        return cls(layer, sides, Job(job.recipe, Rows(nothing, nothing), nothing))
+    def of(cls, job: Job[TwinParams]) -> ClassSums:
+        layer, nothing = job.layer(bias=True).on_all_inputs(), np.empty((0, 0))
+        return cls(layer, class_sides(job, layer), Job(job.recipe, Rows(nothing, nothing), nothing))
 
     def plus(self, rows: Rows) -> ClassSums:
         added = (accumulate(self.layer, part, dtype=np.float64) for part in split_by_class(rows))
