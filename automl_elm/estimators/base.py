@@ -30,6 +30,7 @@ from automl_elm.onnx import Value, concat
 WARM_UP_ROWS = 10_000  # `partial_fit` keeps so many rows before it fixes the scaling and the layer
 
 _FLOATS = [np.float64, np.float32]
+_FUNCTIONS: dict[str, Collection[str]] = {"activation": ACTIVATIONS, "kernel": POWERS}
 _OPTIONAL = {"gamma": PARAMETERS["scale"], "cell_rows": PARAMETERS["L"]}  # checked as these are
 _STEPS_ON_ALL_ROWS = ("metric", "steps", "max_inputs", "select_inputs", "smoothness")
 
@@ -166,7 +167,7 @@ class Estimator(Convertible, BaseEstimator):
         if is_auto or solver == "pseudo_inverse":
             params["C"] = DEFAULTS["C"]
         rules = PARAMETERS | {k: rule for k, rule in _OPTIONAL.items() if params.get(k) is not None}
-        for name, words in {"activation": ACTIVATIONS, "kernel": POWERS, **self._choices}.items():
+        for name, words in (_FUNCTIONS | self._choices).items():
             rules[name] = Parameter(str, "", words)
         for name, value in params.items():
             if name in rules and (fault := rules[name].fault(value)):

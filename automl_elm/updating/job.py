@@ -13,13 +13,10 @@ from automl_elm.metrics import METRICS
 from automl_elm.registry import loading, names
 from automl_elm.registry.delivery import check_delivery, deliver
 from automl_elm.registry.registration import register
-from automl_elm.runtime.forking import call_fork_safely
 from automl_elm.runtime.metadata import ModelInfo
 from automl_elm.runtime.model import CHUNK_ROWS, Model, with_reading
 from automl_elm.runtime.overlap import row_filter
-from automl_elm.table.conform import read_labelled
 from automl_elm.table.io.sources import is_path
-from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import LabelledRows
 from automl_elm.updating.duplicates import refuse_duplicates
 from automl_elm.updating.model_file import UpdatableFile
@@ -101,7 +98,7 @@ def update(
     name = name or parent_name
     file = UpdatableFile.open(parent.content, address)
 
-    rows = call_fork_safely(_Reader(parent.info).read, notify, data, with_reading(reading))
+    rows = parent.labelled(data, with_reading(reading), notify, without_wild=True)
     origin = os.fspath(data) if is_path(data) else "The table"
     refuse_duplicates(parent.info, rows, origin, address)
     if rows.n_rows < LEAST_ROWS and not file.has_exact_sums:
@@ -139,17 +136,6 @@ def update(
     )
     n_rows = info.provenance["n_rows"]
     return Updated(path, name, version, address, rows.n_rows, n_rows, metric, entry["score_before"])
-
-
-@dataclass(frozen=True, eq=False)
-class _Reader:
-    """An object, since that is what `call_fork_safely` hands to its worker."""
-
-    info: ModelInfo
-
-    def read(self, notify: Notify, data: Any, options: TableOptions) -> LabelledRows:
-        schema, classes = self.info.schema, self.info.classes
-        return read_labelled(data, schema, classes, options, notify, without_wild=True)
 
 
 def _open(model: str | os.PathLike[str]) -> tuple[Model, str, str]:
