@@ -1,6 +1,6 @@
 """What a module of `table.columns` defines: how cells of its type are recognised and read."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 import numpy as np
 
 from automl_elm.errors import InputError, Notify
+from automl_elm.table.io.block import Block
 from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import Values, Words
 from automl_elm.table.schema import Column
@@ -16,8 +17,6 @@ from automl_elm.table.words import as_text, is_missing
 
 if TYPE_CHECKING:  # the server reads requests without Polars
     import polars as pl
-
-    from automl_elm.table.io.block import Block
 
 type Encoding = Literal["number", "date", "category", "text"]
 type NotifyOnce = Callable[[str, str], None]  # a topic, and a notice unless the topic has had one
@@ -32,6 +31,7 @@ class Candidate:
     name: str
     options: TableOptions
     is_forced: bool  # the user has named the type, which must then take the column
+    plain: Parsed | None  # if each cell is a plainly spelled number or missing
 
     @property
     def cells(self) -> pl.Series:
@@ -52,7 +52,6 @@ class Typed:
     column: Column
     values: Values
     strays: np.ndarray = field(default_factory=lambda: NO_ROWS)  # rows that the type cannot read
-    doubt: str | None = None  # a notice, where the cells could be read in another way
 
     def keep(self, wanted: np.ndarray, kept: Block) -> Typed:
         """`kept` holds the wanted rows. Words are read again, to lose the others' levels."""
@@ -70,7 +69,7 @@ class Features(Protocol):
         """From the input, an `onnx.Value` [N], to numbers [N, width] with NaN if missing."""
 
 
-class ColumnType[Draft]:
+class ColumnType:
     """Most new types extend `ParsedType` or `WordType`, which implement these methods."""
 
     encoding: ClassVar[Encoding]  # what the values are, and so which encoder they get
@@ -80,15 +79,13 @@ class ColumnType[Draft]:
     def name(self) -> str:
         return type(self).__module__.rpartition(".")[2]
 
-    def guess(self, candidate: Candidate, notify: Notify) -> Draft | None:
-        """A first reading of a training column, or None if it is of another type."""
+    def guess(self, candidate: Candidate, notify: Notify) -> Typed | None:
+        """A training column's values, or None if it is of another type."""
         raise NotImplementedError
 
-    def learn(
-        self, block: Block, drafts: Mapping[str, Draft], options: TableOptions, notify: Notify
-    ) -> list[Typed]:
-        """All columns of the type at once, since one may show how the others are spelled."""
-        raise NotImplementedError
+    def learn(self, candidates: Sequence[Candidate], notify: Notify) -> list[Typed]:
+        """The columns that it takes. Override this if one shows how the others are spelled."""
+        return [typed for each in candidates if (typed := self.guess(each, notify))]
 
     def read(
         self, block: Block, columns: Sequence[Column], options: TableOptions, notify: NotifyOnce
@@ -117,7 +114,7 @@ class ColumnType[Draft]:
         return None
 
 
-class ParsedType(ColumnType[Parsed]):
+class ParsedType(ColumnType):
     """Each cell stands for a number. `parse` is all that a subclass needs."""
 
     encoding: ClassVar[Encoding] = "number"
@@ -127,16 +124,12 @@ class ParsedType(ColumnType[Parsed]):
         """The number, or None if the text is not of this type. The text is not a missing value."""
         raise NotImplementedError
 
-    def guess(self, candidate: Candidate, notify: Notify) -> Parsed | None:
-        parse = partial(self._parse_any, Column(candidate.name, candidate.name, self.name))
+    def guess(self, candidate: Candidate, notify: Notify) -> Typed | None:
+        column = Column(candidate.name, candidate.name, self.name)
+        parse = partial(self._parse_any, column)
         if candidate.is_forced or nearly_all(candidate.sample, lambda t: parse(t) is not None):
-            return parse_cells(candidate.cells, parse)
+            return learned(candidate.block, column, parse_cells(candidate.cells, parse))
         return None
-
-    def learn(
-        self, block: Block, drafts: Mapping[str, Parsed], options: TableOptions, notify: Notify
-    ) -> list[Typed]:
-        return [learned(block, Column(n, n, self.name), parsed) for n, parsed in drafts.items()]
 
     def read(
         self, block: Block, columns: Sequence[Column], options: TableOptions, notify: NotifyOnce
@@ -164,7 +157,7 @@ class ParsedType(ColumnType[Parsed]):
         return np.nan if is_missing(text) else self.parse(column, text)
 
 
-class WordType(ColumnType[Typed]):
+class WordType(ColumnType):
     """The graph takes each cell as a string. A subclass needs `guess` and `level_of`."""
 
     encoding: ClassVar[Encoding] = "category"
@@ -175,11 +168,6 @@ class WordType(ColumnType[Typed]):
 
     def typed(self, cells: pl.Series, column: Column) -> Typed:
         return Typed(column, to_words(cells, partial(self.level_of, column)))
-
-    def learn(
-        self, block: Block, drafts: Mapping[str, Typed], options: TableOptions, notify: Notify
-    ) -> list[Typed]:
-        return list(drafts.values())
 
     def read(
         self, block: Block, columns: Sequence[Column], options: TableOptions, notify: NotifyOnce

@@ -10,7 +10,6 @@ import numpy as np
 from automl_elm.errors import InputError
 from automl_elm.table import limits
 from automl_elm.table.column_type import PLAIN_NUMBERS, place_of
-from automl_elm.table.columns.category import lost_level
 from automl_elm.table.rows import Feeds
 from automl_elm.table.schema import Column, Schema, match_names
 
@@ -38,12 +37,6 @@ def find_inputs(schema: Schema, present: Mapping[str, Any], origin: str) -> dict
             f"{has} Add or rename {'them' if len(missing) > 1 else 'it'}; cells may be blank."
         )
     return names
-
-
-def lost_levels(schema: Schema, columns: Mapping[str, Sequence[Any]]) -> list[str]:
-    """A notice for each column whose values show that `pandas.read_csv` may have lost a level."""
-    names = find_inputs(schema, columns, "The table")
-    return [notice for c in schema.columns if (notice := lost_level(c, columns[names[c.name]]))]
 
 
 def _feed(column: Column, values: Sequence[Any]) -> np.ndarray:

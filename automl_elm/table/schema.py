@@ -36,7 +36,7 @@ class Column:
     fragile_levels: tuple[str, ...] = ()  # that a data frame's reader loses, such as NA
 
     @property
-    def type(self) -> ColumnType[Any]:
+    def type(self) -> ColumnType:
         return type_named(self.kind)
 
     @property

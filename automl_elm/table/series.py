@@ -5,7 +5,6 @@ Polars is imported where it is used, since the server needs the types but never 
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,7 +24,7 @@ NO_ROWS = np.zeros(0, np.int64)
 class Parsed:
     values: np.ndarray  # float64; NaN for missing values and strays
     strays: np.ndarray = field(default_factory=lambda: NO_ROWS)  # rows that hold something else
-    unusual: pl.Series | None = None  # distinct cells that were understood but not plainly spelled
+    unusual: pl.Series | None = None  # cells that were understood but may not be plainly spelled
     unit: str = ""
     percents: np.ndarray = field(default_factory=lambda: NO_ROWS)  # the rows with a % sign
 
@@ -59,24 +58,21 @@ def sample_of(cells: pl.Series) -> list[str]:
     if not is_text(cells):
         return []
     for _ in range(2):
-        rows = _spread_rows(len(cells))
+        rows = np.linspace(0, len(cells) - 1, min(len(cells), SAMPLE), dtype=np.uint32)
         sample = [text for text in cells.gather(rows).to_list() if text and not is_missing(text)]
         if 2 * len(sample) >= len(rows):
             break
-        cells = cells.filter(~cells.str.strip_chars().str.to_lowercase().is_in(list(MISSING_WORDS)))
+        cells = cells.filter(~are_missing(cells))
     return sample
 
 
-@lru_cache(16)
-def _spread_rows(n_rows: int) -> pl.Series:
-    import polars as pl
-
-    return pl.Series(np.linspace(0, n_rows - 1, min(n_rows, SAMPLE)).astype(np.uint32))
+def are_missing(cells: pl.Series) -> pl.Series:
+    return cells.str.strip_chars().str.to_lowercase().is_in(list(MISSING_WORDS))
 
 
 def to_words(cells: pl.Series, level_of: Callable[[str], str] = str) -> Words:
-    codes, spellings = factorize(as_strings(cells).fill_null(""))
-    levels: dict[str, int] = {}
+    codes, distinct = factorize(as_strings(cells).fill_null(""))
+    spellings, levels = distinct.to_list(), dict[str, int]()
     positions = [levels.setdefault(level_of(text), len(levels)) for text in spellings]
     counts = np.bincount(codes, minlength=len(spellings))
     by_frequency = np.argsort(-counts, kind="stable").tolist()
@@ -92,8 +88,6 @@ def parse_cells(
     cells: pl.Series, parse: Callable[[str], float | None], plain: pl.Series | None = None
 ) -> Parsed:
     """Each distinct cell goes through `parse`, unless Polars has put its number in `plain`."""
-    import polars as pl
-
     if cells.dtype.is_numeric():
         return Parsed(cells.cast(float).to_numpy())
     cells = as_strings(cells)
@@ -105,21 +99,13 @@ def parse_cells(
     numbers = np.array(results, np.float64)
     values[rows] = numbers[codes]
     is_stray = np.array([result is None for result in results], bool)
-    unusual = pl.Series(cells.name, texts, pl.String).filter(~np.isnan(numbers))
-    return Parsed(values, rows[is_stray[codes]], unusual if len(unusual) else None)
+    unusual = texts.filter(~np.isnan(numbers))
+    return Parsed(values, rows[is_stray[codes]], unusual)
 
 
-def factorize(cells: pl.Series) -> tuple[np.ndarray, list[str]]:
+def factorize(cells: pl.Series) -> tuple[np.ndarray, pl.Series]:
     """Each cell's position among the distinct cells, which are in order of appearance."""
     import polars as pl
 
-    distinct = cells.head(HEAD).unique(maintain_order=True)
-    known = cells.cast(pl.Enum(distinct), strict=False).to_physical()
-    if not known.has_nulls():
-        return known.to_numpy().astype(np.int32), distinct.to_list()
-    codes, rows = known.fill_null(0).to_numpy().astype(np.int32), known.is_null().arg_true()
-    others = cells.gather(rows)
-    new = others.unique(maintain_order=True)
-    positions = others.cast(pl.Enum(new)).to_physical().to_numpy().astype(np.int32)
-    codes[rows.to_numpy()] = positions + len(distinct)
-    return codes, distinct.to_list() + new.to_list()
+    distinct = cells.unique(maintain_order=True)
+    return cells.cast(pl.Enum(distinct)).to_physical().to_numpy(), distinct

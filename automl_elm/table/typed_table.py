@@ -4,17 +4,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from automl_elm.errors import InputError, Notify, suggest
-from automl_elm.table.column_type import Typed
-from automl_elm.table.io.block import Block, is_blank
+from automl_elm.table.column_type import Candidate, Typed
+from automl_elm.table.columns import type_named, type_names
+from automl_elm.table.columns.number.spellings import plain_numbers
+from automl_elm.table.io.block import Block, count, is_blank
 from automl_elm.table.io.sources import gather, read_blocks
 from automl_elm.table.io.stray_rows import without_stray_rows
-from automl_elm.table.options import TableOptions
+from automl_elm.table.options import TableOptions, type_option
 from automl_elm.table.schema import match_names
 from automl_elm.table.series import is_usable
 from automl_elm.table.target import may_hold_wild_values, tame_rows
-from automl_elm.table.typer import type_columns
 
 _TARGET_NAMES = ("target", "label", "class")
+_MOST_NOTICES = 10  # of one sort, for one table
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ def type_table(block: Block, options: TableOptions, notify: Notify) -> TypedTabl
             "If it has more, name the --separator between them, or the --sheet that holds them."
         )
     options = with_exact_names(block, options)
-    typed = type_columns(block, _kinds_to_read(block, options), options, notify)
+    typed = _type_columns(block, options, notify)
     if may_hold_wild_values(target := typed[str(options.target)], options):
         wanted = tame_rows(block, target, notify)
         block = block.keep(wanted)
@@ -84,7 +86,37 @@ def _is_filled(block: Block, name: str) -> bool:
     return not (is_blank(cells.head(100)).all() and is_blank(cells).all())
 
 
+def _type_columns(block: Block, options: TableOptions, notify: Notify) -> dict[str, Typed]:
+    """Each column gets the first type that takes it."""
+    kinds = _kinds_to_read(block, options)
+    plain = plain_numbers({name: block.columns[name] for name in kinds})
+    left = [Candidate(block, n, options, bool(kind), plain.get(n)) for n, kind in kinds.items()]
+    typed, doubts = dict[str, Typed](), list[str]()
+    for kind in sorted(type_names(), key=lambda kind: type_named(kind).rank):
+        if offered := [each for each in left if kinds[each.name] in (None, kind)]:
+            typed |= {t.column.name: t for t in type_named(kind).learn(offered, doubts.append)}
+            left = [each for each in left if each.name not in typed]
+    strays = [
+        f"Column {name!r} holds {each.column.kind}s, but also {block.quote(name, each.strays)}. "
+        f"Those {'rows are left out' if name == options.target else 'cells count as missing'}; "
+        f"{type_option(name, 'category')} keeps them."
+        for name, each in typed.items()
+        if len(each.strays)
+    ]
+    notify_some(strays, notify)
+    notify_some(doubts, notify)
+    return {name: typed[name] for name in kinds}
+
+
+def notify_some(notices: list[str], notify: Notify) -> None:
+    for notice in notices[:_MOST_NOTICES]:
+        notify(notice)
+    if len(notices) > _MOST_NOTICES:
+        notify(f"The same goes for {count(len(notices) - _MOST_NOTICES, 'more column')}.")
+
+
 def _kinds_to_read(block: Block, options: TableOptions) -> dict[str, str | None]:
+    """The columns to convert, each with its type, or None to work that out."""
     unread = {*options.drop, options.group} - {options.order_by, options.weight}
     kinds = {
         name: options.types.get(name)

@@ -9,7 +9,7 @@ from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
 
 from automl_elm.errors import InputError
 from automl_elm.runtime.model import Model
-from automl_elm.table.records import feeds_from_columns, lost_levels
+from automl_elm.table.records import feeds_from_columns
 from tests.support import small_model
 from tests.table.samples import kinds, read, save
 
@@ -45,7 +45,6 @@ def test_a_level_that_pandas_has_lost_is_named(levels, lost, n_rows, tmp_path):
     answers, notices = predicted(model, frame := pd.read_csv(path))
     assert not quiet and len(set(expected)) == 3
     assert (lost in notices and "'x'" in notices) if lost else (answers, notices) == (expected, "")
-    assert "".join(lost_levels(model.info.schema, frame.to_dict("list"))) == notices
     assert predicted(model, pd.read_csv(path, dtype=str, keep_default_na=False)) == (expected, "")
 
 

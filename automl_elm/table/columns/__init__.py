@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from automl_elm.errors import InputError
 
@@ -17,8 +17,8 @@ def type_names() -> list[str]:
 
 
 @cache
-def type_named(name: str) -> ColumnType[Any]:
+def type_named(name: str) -> ColumnType:
     if name not in type_names():
         raise InputError(f"The column type {name!r} is unknown here. Upgrade automl-elm.")
-    column_type: ColumnType[Any] = importlib.import_module(f"{__name__}.{name}").TYPE
+    column_type: ColumnType = importlib.import_module(f"{__name__}.{name}").TYPE
     return column_type

@@ -3,18 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from automl_elm.errors import Notify
 from automl_elm.table.column_type import Candidate, NotifyOnce, Typed, WordType
+from automl_elm.table.io.block import Block
 from automl_elm.table.limits import MIN_LEVEL_ROWS
 from automl_elm.table.options import TableOptions
 from automl_elm.table.rows import Words
 from automl_elm.table.schema import Column
 from automl_elm.table.words import BOOLEANS, PANDAS_NULLS, fold, number_aliases
-
-if TYPE_CHECKING:
-    from automl_elm.table.io.block import Block
 
 _NULL_LEVELS = frozenset(map(fold, PANDAS_NULLS))
 
@@ -38,9 +36,7 @@ class Category(WordType):
     ) -> list[Typed]:
         for column in columns if block.is_frame else ():
             cells = block.columns[column.name]
-            has_nulls = cells.has_nulls() or (cells.dtype.is_float() and cells.is_nan().any())
-            has_numbers = cells.dtype.is_numeric() and cells.count() > 0
-            if notice := _lost_level(column, has_nulls, has_numbers):
+            if column.fragile_levels and (notice := lost_level(column, cells.unique().to_list())):
                 notify(f"levels of {column.name}", notice)
         return super().read(block, columns, options, notify)
 
@@ -75,15 +71,11 @@ def lost_level(column: Column, values: Sequence[Any]) -> str | None:
         return None
     filled = [value for value in values if value is not None and value == value]
     has_numbers = any(type(value) in (int, float) for value in filled)
-    return _lost_level(column, len(filled) < len(values), has_numbers)
-
-
-def _lost_level(column: Column, has_nulls: bool, has_numbers: bool) -> str | None:
     nulls = [level for level in column.fragile_levels if fold(level) in _NULL_LEVELS]
     numbers = [level for level in column.fragile_levels if level not in nulls]
     if has_numbers and numbers:
         what = f"numbers, which cannot tell the level {numbers[0]!r} from {numbers[1]!r}"
-    elif has_nulls and nulls:
+    elif len(filled) < len(values) and nulls:
         what = f"missing values, which may have been the level {nulls[0]!r}"
     else:
         return None

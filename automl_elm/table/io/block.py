@@ -1,10 +1,15 @@
-"""Rows as a source holds them, before typing."""
+"""Rows as a source holds them, before typing. The column types import this, but not Polars."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
+
+from automl_elm.table.series import is_text
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,8 @@ class Block:
     def keep(self, wanted: np.ndarray) -> Block:
         if wanted.all():
             return self
+        import polars as pl
+
         mask = pl.Series(wanted)
         columns = {name: cells.filter(mask) for name, cells in self.columns.items()}
         originals = tuple(cells.filter(mask) for cells in self.originals)
@@ -57,7 +64,7 @@ class Block:
 
     def blank_rows(self) -> np.ndarray:
         blank = np.ones(len(self), bool)
-        for cells in sorted(self.columns.values(), key=lambda cells: cells.dtype == pl.String):
+        for cells in sorted(self.columns.values(), key=is_text):
             blank[blank] = is_blank(cells if blank.all() else cells.filter(blank))
             if not blank.any():
                 break
@@ -65,12 +72,14 @@ class Block:
 
 
 def is_blank(cells: pl.Series) -> np.ndarray:
-    if cells.dtype == pl.String:
+    if is_text(cells):
         return (cells.str.strip_chars() == "").fill_null(True).to_numpy()
     return cells.is_null().to_numpy()
 
 
 def join_blocks(blocks: Sequence[Block]) -> Block:
+    import polars as pl
+
     first = blocks[0]
     if len(blocks) == 1:
         return first

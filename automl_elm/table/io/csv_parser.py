@@ -39,7 +39,9 @@ def _unpadded(text: str, separator: str) -> tuple[str, str]:
     if separator == " ":
         padding = rf"(?m){at_start}(?: *+({_QUOTED}?)| ++)| ++$"
         return re.sub(padding, r"\1", text.replace("\t", " ")), separator
-    return re.sub(rf"{at_start} *+({_QUOTED}?)", r"\1", text) if ' "' in text else text, separator
+    if '"' in text and ' "' in text:  # the first search is by far the quicker
+        text = re.sub(rf"{at_start} *+({_QUOTED}?)", r"\1", text)
+    return text, separator
 
 
 def records_of(lines: list[str], separator: str) -> Iterator[Record]:
@@ -51,7 +53,7 @@ def records_of(lines: list[str], separator: str) -> Iterator[Record]:
         start = reader.line_num + 1
 
 
-def _read(text: str, separator: str, width: int) -> tuple[pl.DataFrame, list[Any]]:
+def _read(content: bytes, separator: str, width: int) -> tuple[pl.DataFrame, list[Any]]:
     """The records that have this width, and Arrow's description of each other one."""
     import pyarrow.csv
 
@@ -61,7 +63,7 @@ def _read(text: str, separator: str, width: int) -> tuple[pl.DataFrame, list[Any
         others.append(record)
         return "skip"
 
-    content, names = text.encode(), [f"c{i}" for i in range(width)]
+    names = [f"c{i}" for i in range(width)]
     table = pyarrow.csv.read_csv(
         pyarrow.py_buffer(content),
         # Only with one thread does Arrow number the records that it sets aside.
@@ -95,14 +97,18 @@ class Parser:
         """`text` ends with a line."""
         text, sign = _unpadded(text, self.separator)
         # One more row is added. Either it is the last record, or an unfinished one swallows it.
-        text += '""' + sign * (self.width - 1)
-        frame, others = _read(text, sign, self.width)
+        content = text.encode() + f'""{sign * (self.width - 1)}\n'.encode()
+        frame, others = _read(content, sign, self.width)
         is_regular = np.ones(frame.height + len(others), bool)
         is_regular[[record.number - 1 for record in others]] = False
-        source = text.split("\n")
-        starts = self._starts(source, frame, others, is_regular)
-        self._check_records(source, starts, sign)
-        rest = "".join(f"{line}\n" for line in source[starts[-1] : -1])
+        offsets = np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n")) + 1
+        offsets = np.concatenate([[0], offsets])  # of each line
+        starts = self._starts(np.diff(offsets) > 1, frame, others, is_regular)
+        for i in np.flatnonzero(np.diff(starts) > 1):
+            self._check_record(
+                content[offsets[starts[i]] : offsets[starts[i + 1]]], starts[i], sign
+            )
+        rest = content[offsets[starts[-1]] : offsets[-2]].decode()
         if len(rest) > limits.MAX_ROW:
             raise limits.cell_too_long(self._place(starts[-1]))
         if rest and is_last:
@@ -115,20 +121,18 @@ class Parser:
             limits.check_padding(self.origin, self.line, len(filled) * self.width - len(text))
             fitted = "\n".join(self._fit(record, start, sign) for start, record in filled)
             at = np.concatenate([at, [start for start, _ in filled]])
-            frame = pl.concat([frame, _read(fitted, sign, self.width)[0]])[at.argsort()]
+            frame = pl.concat([frame, _read(fitted.encode(), sign, self.width)[0]])[at.argsort()]
             at.sort()
-        if len(source) > len(starts) or max(map(len, source)) > limits.MAX_CELL:
+        if np.diff(offsets[starts]).max(initial=0) > limits.MAX_CELL:
             self._check_cells(frame, at)
         lines, self.line = at + self.line, self.line + int(starts[-1])
         return Piece(frame, lines, rest)
 
     def _starts(
-        self, source: list[str], frame: pl.DataFrame, others: list[Any], is_regular: np.ndarray
+        self, is_filled: np.ndarray, frame: pl.DataFrame, others: list[Any], is_regular: np.ndarray
     ) -> np.ndarray:
-        """Each record's first line in `source`. Arrow does not count the lines that it ignores."""
-        counted = np.arange(len(source))
-        if self.width > 1 and len(source) > len(is_regular):
-            counted = np.flatnonzero(list(map(bool, source)))
+        """Each record's first line in the text. Arrow does not count the lines that it ignores."""
+        counted = np.flatnonzero(is_filled | (self.width == 1))
         if len(counted) == len(is_regular):
             return counted
         breaks, spans = "\n+" if self.width > 1 else "\n", np.ones(len(is_regular), np.int64)
@@ -137,15 +141,12 @@ class Parser:
         spans[~is_regular] += np.array([len(re.findall(breaks, r.text)) for r in others], np.int64)
         return counted[np.cumsum(spans) - spans]
 
-    def _check_records(self, source: list[str], starts: np.ndarray, sign: str) -> None:
+    def _check_record(self, record: bytes, start: int, sign: str) -> None:
         """A stray quote that opens a cell would swallow the rows up to the next quote."""
-        sign = re.escape(sign)
+        text, sign = record.decode().rstrip("\n"), re.escape(sign)
         cell = rf'(?:{_QUOTED} *?|(?!")[^{sign}\n]*+)'
-        record = re.compile(rf"(?:{cell}{sign})*+{cell}")
-        for i in np.flatnonzero(np.diff(starts) > 1):
-            text = "\n".join(source[starts[i] : starts[i + 1]]).rstrip("\n")
-            if "\n" in text and not record.fullmatch(text):
-                raise self._open_quote(starts[i])
+        if "\n" in text and not re.fullmatch(rf"(?:{cell}{sign})*+{cell}", text):
+            raise self._open_quote(start)
 
     def _check_cells(self, frame: pl.DataFrame, starts: np.ndarray) -> None:
         sizes = frame.select(pl.max_horizontal(pl.all().str.len_chars())).to_series()

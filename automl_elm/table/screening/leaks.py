@@ -1,6 +1,7 @@
 """Finds the columns that alone give the target away, as those recorded after the event do."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import batched, compress
 
 import numpy as np
 
@@ -10,59 +11,55 @@ from automl_elm.table.screening.useless import sample_rows
 _SAMPLE = 5_000  # enough for a class of 1% to show
 _ORDERED = 1_000
 _LEAST_ROWS = 15  # on each side of a split; fewer may agree by chance
+_BATCH_CELLS = 500_000
 
 
-def leaking_columns(columns: Mapping[str, Values], y: np.ndarray) -> list[str]:
+def leaking_columns(columns: Mapping[str, Values], y: np.ndarray) -> Iterator[str]:
     rows = sample_rows(len(y), _SAMPLE)
     y = y[rows]
-    outcomes = [y == value for value in _common_values(y, 20)]
-    leaking = []
-    for name, values in columns.items():
-        is_words = isinstance(values, Words)
-        keys = values.codes[rows] if isinstance(values, Words) else values[rows]
-        if _marks_an_outcome(keys, outcomes, is_words) or _orders_the_target(
-            keys[:_ORDERED], y[:_ORDERED], is_words
-        ):
-            leaking.append(name)
-    return leaking
+    for names in batched(columns, _BATCH_CELLS // len(y), strict=False):
+        batch = [columns[name] for name in names]
+        are_words = np.array([isinstance(values, Words) for values in batch])
+        keys = np.array([(v.codes if isinstance(v, Words) else v)[rows] for v in batch], float)
+        keys[np.isnan(keys)] = np.inf  # so that missing values equal each other
+        in_order = _order_the_target(keys[:, :_ORDERED], y[:_ORDERED], are_words)
+        yield from compress(names, in_order | _mark_an_outcome(keys, y))
 
 
-def _common_values(values: np.ndarray, most: int) -> np.ndarray:
-    distinct, counts = np.unique(values, return_counts=True)
-    order = np.argsort(-counts)[:most]
-    return distinct[order[counts[order] >= _LEAST_ROWS]]
-
-
-def _marks_an_outcome(keys: np.ndarray, outcomes: list[np.ndarray], is_words: bool) -> bool:
+def _mark_an_outcome(keys: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Whether one value, such as 0 or a blank, stands just where the target has one value.
 
-    The rule may fail in one direction only: nobody spends without a card, yet a few holders
-    spend nothing.
+    Or just where it has not. The rule may fail in one direction only: nobody spends without a
+    card, yet a few holders spend nothing.
     """
-    for value in _common_values(keys, 3) if outcomes else ():
-        has_value = keys == value if is_words or not np.isnan(value) else np.isnan(keys)
-        for outcome in outcomes:
-            n_both, n_value, n_outcome = (has_value & outcome).sum(), has_value.sum(), outcome.sum()
-            smaller = min(n_outcome, len(keys) - n_outcome)
-            agreeing = n_value - n_both, n_outcome - n_both
-            opposed = n_both, len(keys) - n_value - n_outcome + n_both
-            for errors in (agreeing, opposed) if smaller >= _LEAST_ROWS else ():
-                if min(errors) <= 0.01 * smaller and max(errors) <= 0.2 * smaller:
-                    return True
-    return False
+    found = np.zeros(len(keys), bool)
+    outcomes, counts = np.unique(y, return_counts=True)
+    for at in np.argsort(-counts)[:20]:
+        smaller, has_outcome = min(counts[at], len(y) - counts[at]), y == outcomes[at]
+        for side in (has_outcome, ~has_outcome) if smaller >= _LEAST_ROWS else ():
+            # Such a value fills most rows of its side, so it is the median of a few of them.
+            some = np.sort(keys[:, np.flatnonzero(side)[:51]])
+            value = some[:, [some.shape[1] // 2]]
+            likely = np.flatnonzero((some == value).mean(axis=1) > 0.5)
+            has_value = keys[likely] == value[likely]
+            errors = np.sort([(has_value > side).sum(axis=1), (has_value < side).sum(axis=1)], 0)
+            found[likely] |= (errors[0] <= 0.01 * smaller) & (errors[1] <= 0.2 * smaller)
+    return found
 
 
-def _orders_the_target(keys: np.ndarray, y: np.ndarray, is_words: bool) -> bool:
-    """Whether rows that are neighbours by this column nearly always share their target."""
+def _order_the_target(keys: np.ndarray, y: np.ndarray, are_words: np.ndarray) -> np.ndarray:
+    """Whether rows that are neighbours by each column nearly always share their target."""
     order = np.argsort(keys, kind="stable")
-    keys, ordered = keys[order], y[order]
-    pairs = keys[1:] == keys[:-1] if is_words else np.ones(len(y) - 1, bool)
-    if pairs.sum() < max(20, len(y) / 2):
-        return False
+    keys = np.take_along_axis(keys, order, axis=1)
+    pairs = (keys[:, 1:] == keys[:, :-1]) | ~are_words[:, None]
+    n_pairs: np.ndarray = pairs.sum(axis=1)
+    ranks = np.searchsorted(np.sort(y), y)
+    steps: np.ndarray = np.abs(np.diff(ranks[order])) * pairs
     if y.dtype.kind == "i":
-        needed = 0 if is_words else np.count_nonzero(np.bincount(y)) - 1
-        changes = (ordered[1:] != ordered[:-1])[pairs].sum() - needed
-        by_chance = (y[1:] != y[:-1]).sum()
-        return bool(by_chance >= 10 + needed and changes <= 0.01 * by_chance)
-    ranks = np.searchsorted(np.sort(y), ordered)
-    return bool(np.abs(np.diff(ranks))[pairs].mean() <= 1 + 0.003 * len(y) < ranks.std())
+        needed: np.ndarray = ~are_words * (len(np.unique(y)) - 1)
+        changes, by_chance = np.count_nonzero(steps, axis=1) - needed, (y[1:] != y[:-1]).sum()
+        found: np.ndarray = (by_chance >= 10 + needed) & (changes <= 0.01 * by_chance)
+    else:
+        small = 1 + 0.003 * len(y)
+        found = (steps.sum(axis=1) <= small * n_pairs) & (small < ranks.std())
+    return np.where(n_pairs >= max(20, len(y) / 2), found, False)

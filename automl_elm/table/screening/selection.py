@@ -13,7 +13,7 @@ from automl_elm.table.screening.contacts import CONTACT_DETAILS, contact_details
 from automl_elm.table.screening.leaks import leaking_columns
 from automl_elm.table.screening.useless import what_identifier_tells, why_numbering, why_useless
 from automl_elm.table.series import is_usable, to_words
-from automl_elm.table.typer import notify_some
+from automl_elm.table.typed_table import notify_some
 
 
 def screen(

@@ -1,9 +1,9 @@
 """Dates and times of day, as seconds since 1970 in UTC."""
 
 import datetime
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -26,15 +26,11 @@ from automl_elm.table.columns.date.spellings import (
     parse_date,
     to_dates,
 )
+from automl_elm.table.io.block import Block
 from automl_elm.table.options import DATE_ORDERS, TableOptions
 from automl_elm.table.schema import Column
-from automl_elm.table.series import Parsed, as_strings
+from automl_elm.table.series import Parsed
 from automl_elm.table.words import as_text
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from automl_elm.table.io.block import Block
 
 _FIRST_COMPACT, _LAST_COMPACT = 19_000_101, 21_001_231
 
@@ -47,19 +43,9 @@ class Date(ParsedType):
     def parse(self, column: Column, text: str) -> float | None:
         return parse_date(text, column.date_order)
 
-    def guess(self, candidate: Candidate, notify: Notify) -> Parsed | None:
-        cells, sample = candidate.cells, candidate.sample
-        if candidate.is_forced or cells.dtype.is_temporal():
-            return to_dates(cells, None)
-        if cells.dtype.is_numeric() or (
-            sample and all(text.strip().isdecimal() for text in sample)
-        ):
-            return _as_compact_dates(cells, sample)
-        return to_dates(cells, None) if _are_dates(sample) else None
-
-    def learn(
-        self, block: Block, drafts: Mapping[str, Parsed], options: TableOptions, notify: Notify
-    ) -> list[Typed]:
+    def learn(self, candidates: Sequence[Candidate], notify: Notify) -> list[Typed]:
+        block, options = candidates[0].block, candidates[0].options
+        drafts = {each.name: draft for each in candidates if (draft := _as_dates(each))}
         unsettled = {name: None for name, parsed in drafts.items() if len(parsed.strays)}
         orders = {} if options.date_order else settle_orders(block, unsettled)
         typed = []
@@ -110,6 +96,19 @@ class Date(ParsedType):
         )
 
 
+def _as_dates(candidate: Candidate) -> Parsed | None:
+    """The cells as read without an order of day and month, or None if they are no dates."""
+    cells = candidate.cells
+    if candidate.is_forced or cells.dtype.is_temporal():
+        return to_dates(cells, None)
+    if candidate.plain:
+        return _as_compact_dates(candidate, candidate.plain.values)
+    if candidate.sample and all(text.strip().isdecimal() for text in candidate.sample):
+        numbers = cells.str.strip_chars().cast(float, strict=False)
+        return _as_compact_dates(candidate, numbers.to_numpy())
+    return to_dates(cells, None) if _are_dates(candidate.sample) else None
+
+
 def _are_dates(sample: list[str]) -> bool:
     if not nearly_all(sample, layout_of):
         return False
@@ -122,15 +121,12 @@ def _are_dates(sample: list[str]) -> bool:
     return valid >= 0.8 * len(sample) and (full > 0 or valid == len(shaped))
 
 
-def _as_compact_dates(cells: pl.Series, sample: list[str]) -> Parsed | None:
+def _as_compact_dates(candidate: Candidate, numbers: np.ndarray) -> Parsed | None:
     """Whole numbers like 20200131, if every one is a date of these centuries."""
-    if any(len(text.strip()) != 8 for text in sample):
+    if not _FIRST_COMPACT <= np.fmin.reduce(numbers) <= np.fmax.reduce(numbers) <= _LAST_COMPACT:
         return None
-    numbers = cells.str.strip_chars().cast(float, strict=False) if sample else cells
-    ends: Any = numbers.min(), numbers.max()
-    if ends[0] is None or not _FIRST_COMPACT <= ends[0] <= ends[1] <= _LAST_COMPACT:
-        return None
-    return None if len(to_dates(as_strings(cells).unique(), None).strays) else to_dates(cells, None)
+    parsed = to_dates(candidate.cells, None)
+    return None if len(parsed.strays) else parsed
 
 
 TYPE = Date()

@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING
 
 from automl_elm.errors import InputError
 from automl_elm.table.columns.date.spellings import LAYOUTS, layouts_in, to_dates
+from automl_elm.table.io.block import Block
 from automl_elm.table.options import DATE_ORDERS
 from automl_elm.table.series import is_text
 
 if TYPE_CHECKING:
     import polars as pl
-
-    from automl_elm.table.io.block import Block
 
 _NUMERIC_DATE = r"^\s*\d\d?[-/.]\d\d?[-/.]\d+"
 

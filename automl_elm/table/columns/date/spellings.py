@@ -121,8 +121,8 @@ def to_dates(cells: pl.Series, order: str | None) -> Parsed:
         return Parsed((cells.dt.epoch("ms") // 1000).cast(float).to_numpy())
     cells = as_strings(cells)
     if len(cells) > HEAD and 4 * cells.head(HEAD).n_unique() < HEAD:
-        cells = cells.fill_null("")
-        codes, once = factorize(cells)[0], _parse_each(cells.unique(maintain_order=True), order)
+        codes, distinct = factorize(cells.fill_null(""))
+        once = _parse_each(distinct, order)
         return Parsed(once.values[codes], np.flatnonzero(np.isin(codes, once.strays)), once.unusual)
     return _parse_each(cells, order)
 

@@ -6,16 +6,13 @@ knows whether they should, so a column must have offsets from UTC in both tables
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from automl_elm.table.columns.date.spellings import DAY
+from automl_elm.table.io.block import Block
 from automl_elm.table.schema import Column
 from automl_elm.table.series import NO_ROWS, Parsed, as_strings
-
-if TYPE_CHECKING:
-    from automl_elm.table.io.block import Block
 
 # These match whole cells, in `re`, Polars and ONNX Runtime alike.
 WITH_ZONE = r"(?i)^[^:]*:.*(?:z|utc|gmt|[-+][\d:]+)\s*$"

@@ -1,98 +1,96 @@
 """Settles 1,234 and 1.234: by the column, by the rest of the file, or by training."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from automl_elm.errors import InputError, Notify
-from automl_elm.table.columns.number.spellings import AMBIGUOUS, SHOWS
-from automl_elm.table.series import Parsed, has_fractions, is_text
+from automl_elm.table.columns.number.spellings import SHOWS, ambiguous, to_numbers
+from automl_elm.table.io.block import Block
+from automl_elm.table.series import SAMPLE, Parsed, has_fractions, is_text
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from automl_elm.table.io.block import Block
-
-_MARK_NAMES = {".": "point", ",": "comma"}
-_HEAD = 40
-_SAMPLE = 5_000
-
 
 def settle_decimals(
-    block: Block, parsed: Mapping[str, Parsed], trained: Mapping[str, str], notify: Notify
+    block: Block,
+    drafts: Mapping[str, Parsed],
+    trained: Mapping[str, str],
+    given: str | None,
+    notify: Notify,
+) -> Iterator[tuple[str, str, Parsed]]:
+    """Each column's name, decimal mark and numbers. The drafts were read with a point."""
+    marks = dict.fromkeys(drafts, given) if given else _marks(block, drafts, trained, notify)
+    for name, draft in drafts.items():
+        mark = marks[name]
+        yield name, mark, draft if mark == "." else to_numbers(block.columns[name], ",", draft.unit)
+
+
+def _marks(
+    block: Block, drafts: Mapping[str, Parsed], trained: Mapping[str, str], notify: Notify
 ) -> dict[str, str]:
-    """The decimal mark of each number column. `parsed` holds them as read with a point."""
-    marks = dict.fromkeys(parsed, ".")
-    texts = {name: cells for name in parsed if is_text(cells := block.columns[name])}
-    is_odd = {name: parsed[name].has_unusual(r",|\..*\.") for name in texts}
-    if not any(is_odd.values()) and "," not in trained.values():
-        # Most files show a decimal point at once, and are spared a search of all their cells.
-        fractional = (name for name in texts if has_fractions(parsed[name].values[:_HEAD]))
-        if any(_shows(".", _without_strays(texts[name], parsed[name])) for name in fractional):
-            return marks
-    marks |= trained
-    texts = {
-        name: _without_strays(cells, parsed[name])
-        for name, cells in texts.items()
-        if is_odd[name] or cells.str.contains(".", literal=True).any()
+    def numbers_in(name: str) -> pl.Series:
+        unread = np.flatnonzero(np.isnan(drafts[name].values))
+        return block.columns[name].clone().scatter(unread, None)
+
+    texts = [name for name in drafts if is_text(block.columns[name])]
+    odd = {name for name in texts if drafts[name].has_unusual(r",|\..*\.")}
+    fractional = (name for name in texts if has_fractions(drafts[name].values[:SAMPLE]))
+    # Most files show a decimal point at once, and are spared a search of all their cells.
+    if not odd and any(_shows(".", numbers_in(name)) for name in fractional):
+        return dict.fromkeys(drafts, ".")
+    marked = {
+        name: numbers_in(name)
+        for name in texts
+        if name in odd or block.columns[name].str.contains(".", literal=True).any()
     }
-    shown = {
-        name: {mark for mark in (".," if is_odd[name] else ".") if _shows(mark, cells)}
-        for name, cells in texts.items()
-    }
-    in_file = set().union(*shown.values())
-    if len(in_file) == 1:
-        marks = dict.fromkeys(parsed, *in_file)
-    for name, cells in texts.items():
-        evidence = shown[name] or in_file
-        marks[name] = next(iter(evidence)) if len(evidence) == 1 else trained.get(name, ".")
-        if not shown[name] and len(in_file) != 1 and marks[name] == ".":
-            may_change = not in_file and name not in trained
-            marks[name] = _settle_points(block, name, cells, parsed[name], may_change, notify)
-            if marks[name] == ",":
-                continue
-        if len(shown[name]) == 1 or (len(evidence) != 1 and name in trained):
-            continue
-        unclear = cells.str.contains(AMBIGUOUS)
-        grouping = "," if marks[name] == "." else "."
-        rows = (unclear & cells.str.contains(grouping, literal=True)).arg_true().to_numpy()
-        if not len(rows):
-            continue
-        cell = f"{block.quote(name, rows[:1])} in column {name!r}"
-        if len(evidence) != 1:
-            raise InputError(
-                f"{block.origin}: the comma of {cell} may mark thousands or decimals. "
-                "Pass --decimal . for thousands or --decimal , for decimals."
-            )
-        notify(
-            f"Read {cell} as thousands, since other columns have a decimal "
-            f"{_MARK_NAMES[marks[name]]}. If that is wrong, pass --decimal {grouping}"
-        )
+    shown = {name: [mark for mark in ".," if _shows(mark, cells)] for name, cells in marked.items()}
+    in_file = set[str]().union(*shown.values())
+    marks = {name: min(in_file) if len(in_file) == 1 else trained.get(name, ".") for name in drafts}
+    for name, cells in marked.items():
+        if len(shown[name]) == 1:
+            marks[name] = shown[name][0]
+        elif len(in_file) == 1:
+            grouping, word = (",", "point") if marks[name] == "." else (".", "comma")
+            if cell := _first_ambiguous(block, name, cells, grouping):
+                notify(
+                    f"Read {cell} as thousands, since other columns have a decimal {word}. "
+                    f"If that is wrong, pass --decimal {grouping}"
+                )
+        elif marks[name] == ".":
+            is_new = name not in trained
+            if not shown[name]:
+                marks[name] = _settle_points(block, name, cells, is_new and not in_file, notify)
+            if (
+                is_new
+                and marks[name] == "."
+                and (cell := _first_ambiguous(block, name, cells, ","))
+            ):
+                raise InputError(
+                    f"{block.origin}: the comma of {cell} may mark thousands or decimals. "
+                    "Pass --decimal . for thousands or --decimal , for decimals."
+                )
     return marks
 
 
 def _shows(mark: str, cells: pl.Series) -> bool:
-    return any(part.str.contains(SHOWS[mark]).any() for part in (cells.head(_HEAD), cells))
+    return any(part.str.contains(SHOWS[mark]).any() for part in (cells.head(SAMPLE), cells))
 
 
-def _has_hundreds(cells: pl.Series, parsed: Parsed) -> bool:
-    """Whether there are cells like 991. Beside 1.897, they suggest that it is 1897."""
-    rows = np.arange(0, len(cells), 1 + len(cells) // _SAMPLE)
-    sizes = np.abs(parsed.values[rows])
-    rows = rows[(sizes >= 100) & (sizes < 1000) & (sizes == np.floor(sizes))]
-    return bool(len(rows)) and not cells.gather(rows).str.contains("[.,]").all()
+def _first_ambiguous(block: Block, name: str, cells: pl.Series, mark: str) -> str | None:
+    rows = cells.str.contains(ambiguous(mark)).arg_true().to_numpy()
+    return f"{block.quote(name, rows[:1])} in column {name!r}" if len(rows) else None
 
 
 def _settle_points(
-    block: Block, name: str, cells: pl.Series, parsed: Parsed, may_change: bool, notify: Notify
+    block: Block, name: str, cells: pl.Series, may_change: bool, notify: Notify
 ) -> str:
     """The decimal mark, where nothing in the file shows what the point of 1.897 is."""
-    is_unclear = cells.str.contains(AMBIGUOUS) & cells.str.contains(".", literal=True)
-    if not len(rows := is_unclear.arg_true().to_numpy()):
+    if not (cell := _first_ambiguous(block, name, cells, ".")):
         return "."
-    has_hundreds = _has_hundreds(cells, parsed)
-    cell = f"{block.quote(name, rows[:1])} in column {name!r}"
+    has_hundreds = cells.str.contains(r"^[^\d.,]*[1-9]\d\d[^\d.,]*$").any()  # 991 suggests 1897
     if has_hundreds and may_change and block.separator == ";":
         notify(
             f"Read {cell} as thousands, as --decimal , would, since the column also has whole "
@@ -102,7 +100,3 @@ def _settle_points(
     if has_hundreds or block.separator not in (",", None):
         notify(f"Read {cell} with a decimal point. If it marks thousands, pass --decimal ,")
     return "."
-
-
-def _without_strays(cells: pl.Series, parsed: Parsed) -> pl.Series:
-    return cells.clone().scatter(np.flatnonzero(np.isnan(parsed.values)), None)

@@ -1,14 +1,16 @@
 """Whether `51%` is 51, or 0.51 as a spreadsheet holds it. Training's numbers settle that."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from automl_elm.errors import InputError
+from automl_elm.errors import InputError, Notify
+from automl_elm.table.io.block import Block
 from automl_elm.table.schema import Column
+from automl_elm.table.series import Parsed
 
 _SAMPLE = 200
-Quote = Callable[[np.ndarray], str]  # the cells of these rows, with their places
 
 
 def scale_of(values: np.ndarray) -> str:
@@ -22,8 +24,9 @@ def scale_of(values: np.ndarray) -> str:
     return "fraction" if are_small else "unclear"
 
 
-def training_scale(values: np.ndarray, signed: np.ndarray) -> tuple[str, float | None]:
-    """A column's `percent` and `largest_fraction`. `values` holds 51 in the `signed` rows."""
+def training_scale(parsed: Parsed) -> tuple[str, float | None]:
+    """A column's `percent` and `largest_fraction`."""
+    values, signed = parsed.values, parsed.percents
     if not len(signed):
         return scale_of(values), None
     plain = np.delete(values, signed)
@@ -32,8 +35,9 @@ def training_scale(values: np.ndarray, signed: np.ndarray) -> tuple[str, float |
     return "points", 2 * float(np.abs(values[signed]).max()) / 100
 
 
-def scaled(column: Column, values: np.ndarray, signed: np.ndarray, quote: Quote) -> np.ndarray:
+def scaled(column: Column, parsed: Parsed, quote: Callable[[np.ndarray], str]) -> np.ndarray:
     """The numbers as the model takes them. Each depends on its own cell alone."""
+    values, signed = parsed.values, parsed.percents
     if len(signed) and column.percent == "unclear":
         raise InputError(
             f"{quote(signed)}, but training had no % signs there, so 51% may mean 51 or 0.51. "
@@ -45,30 +49,28 @@ def scaled(column: Column, values: np.ndarray, signed: np.ndarray, quote: Quote)
     return values
 
 
-def are_percent_cells(column: Column, values: np.ndarray, signed: np.ndarray) -> bool:
-    """Whether a sheet's column holds as 0.51 what training read as `51%`."""
-    if column.largest_fraction is None or len(signed):
-        return False
-    return not (np.abs(values) > column.largest_fraction).any()
-
-
-def doubt(column: Column, values: np.ndarray, signed: np.ndarray, quote: Quote) -> str | None:
-    """A notice, if these cells may be on another scale than the column's others."""
-    if not len(signed):
-        if not are_fractions_for_points(column, values):
-            return None
-        return (
+def on_scale(block: Block, column: Column, parsed: Parsed, notify: Notify) -> np.ndarray:
+    """As `scaled`, with a notice if these cells may be on another scale than training's."""
+    quote, largest = partial(block.holding, column.name), column.largest_fraction
+    values = scaled(column, parsed, quote)
+    if len(parsed.percents):
+        if largest is None:  # training had few such signs or none
+            reading = "0.51" if column.percent == "fraction" else "51"
+            is_old = column.percent == "unknown"
+            notify(
+                f"{quote(parsed.percents)}. 51% counts as {reading} there, "
+                f"{'in this older model' if is_old else "to match training's numbers"}. "
+                "If that is wrong, write plain numbers."
+            )
+    elif block.is_sheet and largest is not None and not (np.abs(values) > largest).any():
+        notify(f"{block.origin}: in column {column.name!r}, 0.51 counts as 51%.")
+        return values * 100
+    elif are_fractions_for_points(column, values):
+        notify(
             f"{quote(np.flatnonzero(np.abs(values) > 0))}, far less than in training. "
             "If these are a spreadsheet's percent cells, which hold 51% as 0.51, multiply by 100."
         )
-    if column.largest_fraction is not None:  # training had such signs
-        return None
-    reading = "0.51" if column.percent == "fraction" else "51"
-    cause = "in this older model" if column.percent == "unknown" else "to match training's numbers"
-    return (
-        f"{quote(signed)}. 51% counts as {reading} there, {cause}. "
-        "If that is wrong, write plain numbers."
-    )
+    return values
 
 
 def are_fractions_for_points(column: Column, values: np.ndarray) -> bool:

@@ -1,16 +1,14 @@
 """Whether a column holds numbers, despite stray words, or codes that look like them."""
 
-import math
-from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from automl_elm.errors import Notify
 from automl_elm.table.column_type import Candidate
-from automl_elm.table.columns.number.spellings import is_number, shared_unit, to_numbers
+from automl_elm.table.columns.number.spellings import PADDED, is_number, shared_unit, to_numbers
 from automl_elm.table.options import type_option
-from automl_elm.table.series import HEAD, NO_ROWS, SAMPLE, Parsed, has_fractions, is_text
+from automl_elm.table.series import HEAD, SAMPLE, Parsed, has_fractions, is_text
 from automl_elm.table.words import is_missing
 
 if TYPE_CHECKING:
@@ -23,18 +21,20 @@ _BEYOND_A_LIMIT = r"(?i)^\s*([<>≤≥]|(b?lo[dq]|bdl|n\.?d\.?)\s*$)"
 
 def as_numbers(candidate: Candidate, notify: Notify) -> Parsed | None:
     """The cells as read with a decimal point, or None if they are no numbers."""
+    parsed = candidate.plain or _spelled_numbers(candidate, notify)
+    return None if parsed is None or _are_declared_codes(candidate, parsed.values) else parsed
+
+
+def _spelled_numbers(candidate: Candidate, notify: Notify) -> Parsed | None:
     cells, sample = candidate.cells, candidate.sample
     unit = shared_unit(sample)
     if candidate.is_forced or (unit and len(set(sample)) > FEW_VALUES):
         return to_numbers(cells, ".", unit)
-    if cells.dtype.to_python() is bool or not (
-        _has_some_numbers(sample) or _has_many_numbers(cells)
-    ):
+    has_some = sum(map(is_number, sample)) >= 0.3 * len(sample)
+    if not is_text(cells) or not (has_some or _has_many_numbers(cells)):
         return None
-    parsed = to_numbers(cells)
-    if _are_declared_codes(candidate, parsed.values):
-        return None
-    if len(padded := _padded_rows(cells, parsed.values)):
+    parsed, padded = to_numbers(cells), cells.str.contains(PADDED).arg_true().to_numpy()
+    if len(padded) and not has_fractions(parsed.values[:SAMPLE]):
         if _holds_classes(candidate) or _has_few_values(parsed.values):
             return None
         are_numbers = _are_padded_numbers(cells, parsed.values, padded)
@@ -52,11 +52,6 @@ def _has_few_values(values: np.ndarray) -> bool:
     return all(len(np.unique(part)) <= FEW_VALUES for part in (values[:SAMPLE], values))
 
 
-def _has_some_numbers(sample: list[str]) -> bool:
-    needed = math.ceil(0.3 * len(sample))
-    return len(list(islice(filter(is_number, sample), needed))) == needed
-
-
 def _has_many_numbers(cells: pl.Series) -> bool:
     """Among the distinct cells, where one word such as `<LOD` may fill most rows."""
     texts = cells.head(HEAD).unique(maintain_order=True).head(SAMPLE).to_list()
@@ -66,9 +61,10 @@ def _has_many_numbers(cells: pl.Series) -> bool:
 
 def _are_declared_codes(candidate: Candidate, values: np.ndarray) -> bool:
     """An input that is a data frame's category of whole numbers."""
-    if candidate.block.declared.get(candidate.name) != "category" or candidate.is_target:
+    if candidate.block.declared.get(candidate.name) != "category" or candidate.is_forced:
         return False
-    return candidate.name != candidate.options.order_by and not has_fractions(values)
+    is_input = candidate.name not in (candidate.options.target, candidate.options.order_by)
+    return is_input and not has_fractions(values)
 
 
 def _are_strays(candidate: Candidate, parsed: Parsed, notify: Notify) -> bool:
@@ -94,16 +90,6 @@ def _are_strays(candidate: Candidate, parsed: Parsed, notify: Notify) -> bool:
     cells = candidate.block.quote(name, parsed.strays)
     notify(f"Column {name!r} holds numbers, but also {cells}. It counts as {outcome}.")
     return False
-
-
-def _padded_rows(cells: pl.Series, values: np.ndarray) -> np.ndarray:
-    """The cells like 007, in a column of whole numbers."""
-    if not is_text(cells) or has_fractions(values[:SAMPLE]):
-        return NO_ROWS
-    if not (may_be_padded := (cells < "1") & (cells != "0")).any():
-        return NO_ROWS
-    rows = may_be_padded.arg_true()
-    return rows.filter(cells.gather(rows).str.contains(r"^\s*0\d+\s*$")).to_numpy()
 
 
 def _are_padded_numbers(cells: pl.Series, values: np.ndarray, padded: np.ndarray) -> bool:

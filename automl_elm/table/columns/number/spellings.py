@@ -2,12 +2,14 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import replace
+from itertools import batched
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from automl_elm.table.series import Parsed, as_strings, parse_cells
+from automl_elm.table.series import Parsed, are_missing, as_strings, is_text, parse_cells
 from automl_elm.table.words import is_missing
 
 if TYPE_CHECKING:
@@ -39,7 +41,7 @@ def _grammar(mark: str, other: str) -> re.Pattern[str]:
 
 
 SHOWS = {".": _shows(".", ","), ",": _shows(",", ".")}
-AMBIGUOUS = r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$"
+PADDED = r"^\s*0\d+\s*$"
 PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)  # an int64 keeps its spelling
 PERCENT = "[%％]"
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
@@ -48,6 +50,12 @@ _INFINITE = re.compile(r"[-+]?inf(?:inity)?", re.IGNORECASE)
 _NO_SPACERS = str.maketrans("", "", ".," + _SPACERS)
 _AS_ASCII = str.maketrans("−–０１２３４５６７８９．，－＋％", "--0123456789.,-+%")
 _LONGEST = 400  # a float64 written out in full
+_BATCH_CELLS = 200_000
+
+
+def ambiguous(mark: str) -> str:
+    """Matches a number like 1,234 or 1.234."""
+    return rf"^[^\d.,]*[1-9]\d{{0,2}}[{mark}]\d{{3}}[^\d.,]*$"
 
 
 def parse_number(text: str, decimal: str = ".", unit: str = "") -> float | None:
@@ -74,32 +82,47 @@ def is_number(text: str) -> bool:
     return text.removeprefix("-").replace(".", "", 1).isdecimal() or parse_number(text) is not None
 
 
+def plain_numbers(columns: Mapping[str, pl.Series]) -> dict[str, Parsed]:
+    """The columns whose cells are all missing or like -1.5, and not like 007.
+
+    Short columns are converted many at once, since a table may have thousands.
+    """
+    import polars as pl
+
+    plain = {name: to_numbers(cells) for name, cells in columns.items() if cells.dtype.is_numeric()}
+    texts = [name for name, c in columns.items() if is_text(c) and len(c) and is_number(c[0] or "")]
+    n_rows = len(columns[texts[0]]) if texts else 1
+    for names in batched(texts, 1 + _BATCH_CELLS // n_rows, strict=False):
+        cells = pl.concat([columns[name] for name in names], rechunk=True)
+        values = cells.cast(float, strict=False).to_numpy()
+        unread = np.flatnonzero(np.isnan(values))
+        with_zero = cells.str.starts_with("0").arg_true().to_numpy()
+        with_zero = with_zero[values[with_zero] == np.floor(values[with_zero])]
+        words = unread[~are_missing(cells.gather(unread)).fill_null(True).to_numpy()]
+        codes = with_zero[cells.gather(with_zero).str.contains(PADDED).to_numpy()]
+        is_plain = np.ones(len(names), bool)
+        is_plain[words // n_rows] = is_plain[codes // n_rows] = False
+        by_column = values.reshape(len(names), n_rows)
+        plain |= {names[at]: Parsed(by_column[at]) for at in np.flatnonzero(is_plain)}
+    return plain
+
+
 def to_numbers(cells: pl.Series, decimal: str = ".", unit: str = "") -> Parsed:
     """A whole column, as `parse_number` reads each cell."""
     if cells.dtype.is_numeric() or cells.dtype.to_python() is bool:
         return Parsed(cells.cast(float).to_numpy())
-    cells = as_strings(cells)
-    plain = cells.cast(float, strict=False)
-    if decimal == "." and plain.null_count() == cells.null_count():
-        return Parsed(plain.to_numpy(), unit=unit)
-    if decimal == "." and not unit and not cells.filter(plain.is_null()).str.contains(r"\d").any():
-        return parse_cells(cells, parse_number, plain)  # the others are words, such as NA
-    cells = cells.str.strip_chars()
+    cells = as_strings(cells).str.strip_chars()
     if unit:
         bare = cells.str.strip_suffix(unit).str.strip_chars_end()
         cells = bare.zip_with(bare.str.contains(r"\d$").fill_null(False), cells)
     # Without a second mark, a comma is the decimal one unless the cell is like 1,234.
     plain = cells.str.replace(",", ".", literal=True).cast(float, strict=False)
-    grouping = "." if decimal == "," else ","
-    is_grouped = cells.str.contains(grouping, literal=True) & cells.str.contains(AMBIGUOUS)
+    is_grouped = cells.str.contains(ambiguous("." if decimal == "," else ","))
     plain = plain.set(is_grouped.fill_null(False), None)
-    parsed = replace(parse_cells(cells, lambda text: parse_number(text, decimal), plain), unit=unit)
-    if parsed.has_unusual(PERCENT):
-        has_sign = cells.str.contains(PERCENT).fill_null(False).to_numpy()
-        parsed = replace(parsed, percents=np.flatnonzero(has_sign & ~np.isnan(parsed.values)))
-    with_comma = cells.filter(plain.is_not_null() & cells.str.contains(",", literal=True)).head(1)
-    unusual = with_comma if parsed.unusual is None else with_comma.append(parsed.unusual)
-    return replace(parsed, unusual=unusual)
+    parsed = parse_cells(cells, lambda text: parse_number(text, decimal), plain)
+    is_read = ~np.isnan(parsed.values)
+    percents = np.flatnonzero(is_read & cells.str.contains(PERCENT).fill_null(False).to_numpy())
+    return replace(parsed, unusual=cells.filter(is_read), unit=unit, percents=percents)
 
 
 def shared_unit(texts: list[str]) -> str:
