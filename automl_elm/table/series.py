@@ -33,11 +33,13 @@ class Parsed:
 
 
 def is_text(cells: pl.Series) -> bool:
-    return cells.dtype.to_python() is str
+    import polars as pl
+
+    return isinstance(cells.dtype, pl.String)
 
 
 def is_usable(cells: pl.Series) -> bool:
-    return not (cells.dtype.is_nested() or cells.dtype.to_python() in (bytes, object))
+    return is_text(cells) or cells.dtype.to_python() not in (list, dict, bytes, object)
 
 
 def has_fractions(values: np.ndarray) -> bool:

@@ -1,5 +1,6 @@
 """A table that cannot be used gives exit status 2, the cause and the fix."""
 
+import polars as pl
 import pytest
 
 from tests.support import run
@@ -20,9 +21,6 @@ GOOD = "size,kind\n" + "1,x\n2,y\n" * 10
         ("a,b\n" + "1,x\n1,y\n" * 10, [], "no column to learn from: dropped 'a' (constant)"),
         ('[{"a": 1, "b": 2}]', [], "holds JSON or markup"),
         (b"\x89PNG\r\n\x1a\n\0\0", [], "not UTF-8"),
-        (b"PAR1 and no more", [], "cannot be read"),
-        (b"PK\x03\x04 and no more", [], "cannot be read"),
-        (b"\xd0\xcf\x11\xe0 and no more", [], "cannot be read"),
         (GOOD, ["--target", "knid"], "no column 'knid' for --target. Did you mean 'kind'?"),
         (GOOD, ["--drop", "other"], "Choose from 'size', 'kind'"),
         (GOOD, ["--type", "size=numeric"], "Did you mean 'number'?"),
@@ -39,6 +37,15 @@ def test_bad_input(content, options, message, tmp_path):
     result = run("inspect", save(tmp_path, content), *options)
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+@pytest.mark.parametrize("write", [pl.DataFrame.write_parquet, pl.DataFrame.write_excel])
+@pytest.mark.parametrize("kept", [slice(200), slice(-30)])
+def test_a_file_that_is_cut_off(write, kept, tmp_path):
+    write(pl.read_csv(GOOD.encode()), tmp_path / "whole")
+    result = run("inspect", save(tmp_path, (tmp_path / "whole").read_bytes()[kept]))
+    assert result.exit_code == 2
+    assert "cannot be read" in result.stderr and "copy it again" in result.stderr
 
 
 @pytest.mark.parametrize("name", ["absent.csv", "."])

@@ -5,6 +5,7 @@ the separator and the header can be found.
 """
 
 import csv
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -46,10 +47,10 @@ def _unpadded(text: str, separator: str) -> tuple[str, str]:
 
 def records_of(lines: list[str], separator: str) -> Iterator[Record]:
     text, separator = _unpadded("".join(lines), separator)
-    reader = csv.reader((f"{line}\n" for line in text.split("\n")[:-1]), delimiter=separator)
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     start = 1
     for cells in reader:
-        yield start, [cell.lstrip(" ") for cell in cells]
+        yield start, cells
         start = reader.line_num + 1
 
 

@@ -3,12 +3,13 @@
 import fnmatch
 import string
 import zipfile
-from collections.abc import Callable, Collection
-from typing import IO, Any
+from collections.abc import Collection
+from typing import IO
 from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
+from fastexcel import DType, ExcelReader, FastExcelError, read_excel
 
 from automl_elm.errors import InputError, Notify, suggest
 from automl_elm.table import limits
@@ -19,20 +20,26 @@ from automl_elm.table.options import TableOptions
 from automl_elm.table.schema import match_names
 
 _LIKE_THOUSANDS = r"^(-?\d+\.\d{3})$"
+_LARGEST_XLS = 500_000_000  # bytes; of an unknown file, no more are worth holding
 
 
-def is_workbook(archive: zipfile.ZipFile) -> bool:
-    return not {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}.isdisjoint(archive.namelist())
-
-
-def check_extent(archive: zipfile.ZipFile, origin: str) -> None:
-    """fastexcel holds every cell up to the farthest one, and aborts if memory runs out."""
-    for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
-        try:
-            with archive.open(name) as sheet:
-                limits.check_sheet(origin, *_extent(sheet))
-        except (*DAMAGE, ElementTree.ParseError) as error:
-            raise damaged(origin, error) from error
+def open_workbook(
+    stream: IO[bytes], archive: zipfile.ZipFile | None, origin: str
+) -> ExcelReader | None:
+    """None if it is no workbook. `archive` is the stream as a zip archive, if it is one."""
+    if archive and len(archive.namelist()) < 3:  # a packed table, which may be very large
+        return None
+    # fastexcel holds every cell up to the farthest one, and aborts if memory runs out.
+    try:
+        if archive:
+            for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+                limits.check_sheet(origin, *_extent(archive.open(name)))
+        stream.seek(0)
+        return read_excel(stream.read(-1 if archive else _LARGEST_XLS))
+    except (*DAMAGE, ElementTree.ParseError) as error:
+        raise damaged(origin, error) from error
+    except FastExcelError:
+        return None
 
 
 def _extent(sheet: IO[bytes]) -> tuple[int, int]:
@@ -60,27 +67,24 @@ def _position(cell: str) -> tuple[int, int]:
 
 
 def read_sheet(
-    content: bytes,
+    workbook: ExcelReader,
     origin: str,
     options: TableOptions,
     expected: Collection[str],
     notify: Notify,
     with_originals: bool,
 ) -> Block:
-    import fastexcel
-
     try:
-        workbook = fastexcel.read_excel(content)
-
-        def load(name: str, dtype: Any = "string") -> pl.DataFrame:
-            return workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
-
-        name, texts = _choose_sheet(workbook.sheet_names, load, origin, options.sheet, notify)
-        numbers = load(name, "float")
+        # fastexcel gives a column one type, so text and exact numbers take a load each.
+        name, texts = _choose_sheet(workbook, origin, options.sheet, notify)
+        numbers = _load(workbook, name, "float")
         # Text such as 1.234 passes as a float too, but only a true number passes as a boolean.
-        has_commas = any(cells.str.contains(r"\d,\d").any() for cells in texts)
-        proofs = load(name, "boolean") if has_commas else numbers
-    except fastexcel.FastExcelError as error:
+        is_unclear = all(
+            any(cells.str.contains(pattern).any() for cells in texts)
+            for pattern in (r"\d,\d", _LIKE_THOUSANDS)
+        )
+        proofs = _load(workbook, name, "boolean") if is_unclear else numbers
+    except FastExcelError as error:
         raise damaged(origin, error) from error
     head = texts.head(HEAD_ROWS + (options.header or 0)).fill_null("").rows()
     records = [(line, list(cells)) for line, cells in enumerate(head, 1)]
@@ -96,20 +100,21 @@ def read_sheet(
     return block.keep(np.logical_or.accumulate(~block.blank_rows()[::-1])[::-1].copy())
 
 
+def _load(workbook: ExcelReader, name: str, dtype: DType) -> pl.DataFrame:
+    return workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+
+
 def _choose_sheet(
-    names: list[str],
-    load: Callable[[str], pl.DataFrame],
-    origin: str,
-    wanted: str | None,
-    notify: Notify,
+    workbook: ExcelReader, origin: str, wanted: str | None, notify: Notify
 ) -> tuple[str, pl.DataFrame]:
     """The wanted sheet, or else the first that has cells; and those cells as text."""
+    names = workbook.sheet_names
     if wanted is not None and wanted not in (found := match_names([wanted], names)):
         raise InputError(f"{origin} has no sheet {wanted!r}. {suggest(wanted, names)}")
     for name in names if wanted is None else [found[wanted]]:
         others = ", ".join(repr(other) for other in names if other != name)
         choice = f"--sheet names another: {others}." if others else ""
-        if not (texts := load(name)).is_empty():
+        if not (texts := _load(workbook, name, "string")).is_empty():
             if wanted is None and others:
                 which = "first sheet" if name == names[0] else "first sheet that has cells"
                 notify(f"{origin}: read the {which}, {name!r}. {choice}")

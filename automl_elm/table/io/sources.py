@@ -1,7 +1,9 @@
 """Any source of rows, as blocks: a path, "-" for standard input, or a table in memory."""
 
+import io
 import os
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
@@ -13,7 +15,6 @@ from automl_elm.table import limits
 from automl_elm.table.io import streams
 from automl_elm.table.io.block import Block, join_blocks
 from automl_elm.table.io.delimited import read_delimited
-from automl_elm.table.io.excel import check_extent, is_workbook, read_sheet
 from automl_elm.table.io.in_memory import block_of
 from automl_elm.table.options import TableOptions
 
@@ -45,22 +46,25 @@ def read_blocks(
         return
     path = os.fspath(source)
     origin = "Standard input" if path == "-" else path
+    # The content decides the format, as a name may be wrong and standard input has none.
     with streams.open_bytes(path, origin) as opened:
-        form = streams.format_of(opened)
-        stream = streams.rewindable(opened) if form in ("parquet", "xls", "zip") else opened
-        archive = streams.open_archive(stream, origin) if form == "zip" else None
-        if form == "parquet":
-            yield from _read_parquet(stream, origin, with_originals)
-        elif form == "xls" or (archive and is_workbook(archive)):
-            if archive:
-                check_extent(archive, origin)
+        stream: IO[bytes] = opened
+        text = streams.unpacked(opened)
+        if not text and b"\0" in opened.peek():  # not text, unless it is UTF-16 or the like
+            stream = opened if opened.seekable() else io.BytesIO(opened.read())
+            if parquet := _open_parquet(stream, origin):
+                yield from _read_parquet(parquet, origin, with_originals)
+                return
+            from automl_elm.table.io.excel import open_workbook, read_sheet
+
+            archive = streams.open_archive(stream, origin)
+            if workbook := open_workbook(stream, archive, origin):
+                yield read_sheet(workbook, origin, options, expected, notify, with_originals)
+                return
             stream.seek(0)
-            yield read_sheet(stream.read(), origin, options, expected, notify, with_originals)
-        else:
-            text = streams.only_member(archive, origin) if archive else stream
-            text = streams.UNPACKERS[form](text) if form in streams.UNPACKERS else text
-            pieces = streams.text_pieces(text, stream, origin, options.encoding)
-            yield from read_delimited(pieces, origin, options, expected, notify)
+            text = streams.only_member(archive, origin) if archive else None
+        pieces = streams.text_pieces(text or stream, stream, origin, options.encoding)
+        yield from read_delimited(pieces, origin, options, expected, notify)
 
 
 def gather(source: Iterable[Block]) -> Block:
@@ -77,17 +81,25 @@ def gather(source: Iterable[Block]) -> Block:
     return join_blocks(blocks)
 
 
-def _read_parquet(stream: IO[bytes], origin: str, with_originals: bool) -> Iterator[Block]:
-    import pyarrow
+def _open_parquet(stream: IO[bytes], origin: str) -> Any:
+    """None if it is no Parquet file."""
     import pyarrow.parquet
 
-    try:
+    with suppress(pyarrow.ArrowException, OSError):
         file = pyarrow.parquet.ParquetFile(stream, pre_buffer=False, buffer_size=2**16)
-        width, first = len(file.schema_arrow), 1
-        limits.check_columns(origin, width)
+        limits.check_columns(origin, len(file.schema_arrow))
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         unpacked = sum(group.total_byte_size for group in groups)
         limits.check_expansion(origin, stream.seek(0, os.SEEK_END), unpacked)
+        return file
+    return None
+
+
+def _read_parquet(file: Any, origin: str, with_originals: bool) -> Iterator[Block]:
+    import pyarrow
+
+    width, first = len(file.schema_arrow), 1
+    try:
         # Parquet has no categories of numbers, but pandas notes which columns were categories.
         noted = (file.schema_arrow.pandas_metadata or {}).get("columns", ())
         declared = {str(c["name"]): "category" for c in noted if c["pandas_type"] == "categorical"}

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from automl_elm.errors import Notify
-from automl_elm.table.columns.number.spellings import parse_number, to_numbers
+from automl_elm.table.columns.number.spellings import is_number, parse_number, to_numbers
 from automl_elm.table.io.block import Block, count
-from automl_elm.table.series import is_usable
+from automl_elm.table.series import HEAD, is_usable
 from automl_elm.table.words import as_text
 
 _SUMMARY = re.compile(
@@ -49,9 +49,8 @@ def _cells(block: Block, row: int) -> list[str]:
 
 def footer_kind(block: Block, row: int) -> str | None:
     """What the row is, if it sums up or comments on the rows above it."""
-    cells, above = _cells(block, row), _cells(block, 0)
-    columns = list(block.columns.values())
-    words = [i for i, cell in enumerate(cells) if parse_number(cell) is None]
+    cells, columns = _cells(block, row), list(block.columns.values())
+    words = [i for i, cell in enumerate(cells) if not is_number(cell)]
     is_new = all(
         columns[i].dtype == pl.String and not (columns[i][:row] == columns[i][row]).any()
         for i in words[:2]
@@ -59,10 +58,11 @@ def footer_kind(block: Block, row: int) -> str | None:
     if not is_new:
         return None
     filled = sum(map(bool, cells))
-    if len(words) == filled == 1 and words[0] < 2 and sum(map(bool, above)) > 2:
+    usually_filled = sum(map(bool, _cells(block, 0))) if len(words) == 1 else filled
+    if len(words) == filled == 1 and words[0] < 2 and usually_filled > 2:
         return "a note"
     is_labelled = len(words) == 1 and bool(_SUMMARY.fullmatch(cells[words[0]]))
-    if is_labelled and (words[0] == 0 or filled < sum(map(bool, above))):
+    if is_labelled and (words[0] == 0 or filled < usually_filled):
         return "a totals row"
     numbers = [i for i, cell in enumerate(cells) if cell and i not in words][:_SUMMED_COLUMNS]
     needed = 1 if is_labelled else max(2, len(numbers) / 2)
@@ -72,9 +72,10 @@ def footer_kind(block: Block, row: int) -> str | None:
 
 
 def _is_sum(cells: pl.Series) -> bool:
-    # Most last rows are ruled out by a look at a few others.
-    *some, last = to_numbers(cells.tail(50)).values
-    if min(some) >= 0 and last <= max(some):
+    # Most last rows are ruled out by a look at a few others. Only a short signed sum is as small.
+    *some, last = np.array([parse_number(as_text(cell)) for cell in cells.tail(50)], float)
+    low, high = np.fmin.reduce(some), np.fmax.reduce(some)
+    if last <= high and (low >= 0 or (len(cells) > HEAD and last >= low)):
         return False
     values = to_numbers(cells).values[:-1]
     values = values[np.isfinite(values)]

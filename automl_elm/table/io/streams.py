@@ -8,11 +8,12 @@ import lzma
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from compression import zstd
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 
@@ -30,22 +31,12 @@ DAMAGE = (
     zstd.ZstdError,
     zipfile.BadZipFile,
 )
-# The content decides the format, as a name may be wrong and standard input has none.
-_SIGNATURES = {
-    b"PAR1": "parquet",
-    b"\xd0\xcf\x11\xe0": "xls",
-    b"PK\x03\x04": "zip",
-    b"\x1f\x8b": "gzip",
-    **{b"BZh%d1AY&SY" % level: "bzip2" for level in range(1, 10)},
-    b"\xfd7zXZ": "xz",
-    b"\x28\xb5\x2f\xfd": "zstd",
-}
-UNPACKERS: dict[str, Any] = {
-    "gzip": gzip.open,
-    "bzip2": bz2.open,
-    "xz": lzma.open,
-    "zstd": zstd.open,
-}
+_UNPACKERS: tuple[Callable[..., Any], ...] = (
+    gzip.open,
+    bz2.open,
+    partial(lzma.open, format=lzma.FORMAT_XZ),
+    zstd.open,
+)
 
 
 @contextmanager
@@ -85,19 +76,30 @@ class _Counted(io.RawIOBase):
         return self.position
 
 
-def rewindable(stream: IO[bytes]) -> IO[bytes]:
-    return stream if stream.seekable() else io.BytesIO(stream.read())
+def unpacked(stream: io.BufferedReader) -> IO[bytes] | None:
+    """The stream through the library that accepts its start, as `tarfile` finds a compression."""
+    head = stream.peek()
+    for unpack in _UNPACKERS if len(head) > 10 else ():  # a shorter one may begin anything
+        try:
+            unpack(io.BytesIO(head)).read(1)
+        except EOFError:
+            pass  # the first block goes on beyond the head
+        except DAMAGE:
+            continue
+        return cast(IO[bytes], unpack(stream))
+    return None
 
 
-def open_archive(stream: IO[bytes], origin: str) -> zipfile.ZipFile:
+def open_archive(stream: IO[bytes], origin: str) -> zipfile.ZipFile | None:
     try:
         archive = zipfile.ZipFile(stream)
-    except DAMAGE as error:
-        raise damaged(origin, error) from error
+    except DAMAGE:
+        return None
     members = archive.infolist()
     packed = sum(member.compress_size for member in members)
     limits.check_expansion(origin, packed, sum(member.file_size for member in members))
-    return archive
+    is_embedded = min((member.header_offset for member in members), default=0) > 4  # as in .xls
+    return None if is_embedded else archive
 
 
 def only_member(archive: zipfile.ZipFile, origin: str) -> IO[bytes]:
@@ -111,11 +113,6 @@ def only_member(archive: zipfile.ZipFile, origin: str) -> IO[bytes]:
         raise damaged(origin, error) from error
 
 
-def format_of(stream: io.BufferedReader) -> str:
-    head = stream.peek()
-    return next((name for start, name in _SIGNATURES.items() if head.startswith(start)), "text")
-
-
 def text_pieces(
     stream: IO[bytes], packed: IO[bytes], origin: str, encoding: str | None
 ) -> Iterator[str]:
@@ -126,7 +123,7 @@ def text_pieces(
     except LookupError as error:
         raise InputError(f"--encoding {encoding!r} is unknown. Try cp1252 or utf-16.") from error
     line_ends = io.IncrementalNewlineDecoder(decoder, translate=True)
-    unpacked = lines = 0
+    n_bytes = lines = 0
     while True:
         try:
             piece = stream.read(PIECE)
@@ -139,18 +136,19 @@ def text_pieces(
             raise damaged(origin, error) from error
         if (zero := text.find("\0")) >= 0:  # it decodes, but no table holds it
             raise _not_text(origin, encoding, lines + text.count("\n", 0, zero) + 1)
-        yield text if unpacked else text.removeprefix("\ufeff")  # utf-8-sig serves only UTF-8
+        yield text if n_bytes else text.removeprefix("\ufeff")  # utf-8-sig serves only UTF-8
         if not piece:
             return
-        unpacked += len(piece)
+        n_bytes += len(piece)
         lines += int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n")))
-        limits.check_expansion(origin, packed.tell(), unpacked)
+        limits.check_expansion(origin, packed.tell(), n_bytes)
 
 
 def _not_text(origin: str, encoding: str | None, line: int) -> InputError:
     return InputError(
-        f"{origin}, line {line}: this is not {encoding or 'UTF-8'} text. Pass a CSV, ARFF, Parquet "
-        "or Excel file. If it is text, name its encoding, such as --encoding cp1252 or utf-16."
+        f"{origin}, line {line}: this is not {encoding or 'UTF-8'} text, and cannot be read in "
+        "another format. Pass a CSV, ARFF, Parquet or Excel file, or copy it again if it is cut "
+        "off. If it is text, name its encoding, such as --encoding cp1252 or utf-16."
     )
 
 

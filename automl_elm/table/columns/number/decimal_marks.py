@@ -38,9 +38,11 @@ def _marks(
     texts = [name for name in drafts if is_text(block.columns[name])]
     odd = {name for name in texts if drafts[name].has_unusual(r",|\..*\.")}
     fractional = (name for name in texts if has_fractions(drafts[name].values[:SAMPLE]))
-    # Most files show a decimal point at once, and are spared a search of all their cells.
+    # Most files show a decimal point at once or hold whole numbers, and are spared a search.
     if not odd and any(_shows(".", numbers_in(name)) for name in fractional):
         return dict.fromkeys(drafts, ".")
+    if all(_is_whole(block.columns[name], drafts[name]) for name in texts):
+        return dict.fromkeys(drafts, ".") | dict(trained)
     marked = {
         name: numbers_in(name)
         for name in texts
@@ -73,6 +75,11 @@ def _marks(
                     "Pass --decimal . for thousands or --decimal , for decimals."
                 )
     return marks
+
+
+def _is_whole(cells: pl.Series, draft: Parsed) -> bool:
+    is_plain = draft.unusual is None and not has_fractions(draft.values)
+    return is_plain and not cells.str.ends_with(".000").any()
 
 
 def _shows(mark: str, cells: pl.Series) -> bool:

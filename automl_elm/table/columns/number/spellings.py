@@ -93,7 +93,7 @@ def plain_numbers(columns: Mapping[str, pl.Series]) -> dict[str, Parsed]:
     texts = [name for name, c in columns.items() if is_text(c) and len(c) and is_number(c[0] or "")]
     n_rows = len(columns[texts[0]]) if texts else 1
     for names in batched(texts, 1 + _BATCH_CELLS // n_rows, strict=False):
-        cells = pl.concat([columns[name] for name in names], rechunk=True)
+        cells = pl.concat([columns[name] for name in names])
         values = cells.cast(float, strict=False).to_numpy()
         unread = np.flatnonzero(np.isnan(values))
         with_zero = cells.str.starts_with("0").arg_true().to_numpy()
