@@ -1,6 +1,5 @@
 """`automl-elm inspect`"""
 
-from dataclasses import asdict
 from typing import Any
 
 import click
@@ -27,13 +26,11 @@ def command(data: str, as_json: bool, **options: Any) -> None:
 
     overview = survey(data, TableOptions(**options), notify)
     if as_json:
-        say_json(asdict(overview))
+        say_json(overview)
     else:
-        task = f", {overview.task} of {overview.target!r}" if overview.task else ""
-        say(f"{overview.n_rows:,} rows{task}\n")
-        say_table(
-            ("column", "type", "gaps", "fate", "values"),
-            [(c.name, c.type, f"{c.gaps:,}", c.fate, c.values) for c in overview.columns],
-        )
-    if overview.problem:
-        raise InputError(overview.problem)
+        task = f", {overview['task']} of {overview['target']!r}" if overview["task"] else ""
+        say(f"{overview['n_rows']:,} rows{task}\n")
+        rows = [list((c | {"gaps": f"{c['gaps']:,}"}).values()) for c in overview["columns"]]
+        say_table(("column", "type", "gaps", "fate", "values"), rows)
+    if overview["problem"]:
+        raise InputError(overview["problem"])

@@ -117,7 +117,7 @@ def emit_seconds(text: Value, column: Column) -> tuple[Value, Value]:
 
 
 def _is_shifted(text: Value, seconds: Value, column: Column) -> Value:
-    """As `zones.shifted_texts` has it."""
+    """As `zones.check_texts` has it."""
     found = matches(text, zones.pattern_for(column))
     if column.zone == "days":
         return found.op("And", seconds.op("Mod", DAY) > 0)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:  # the server reads requests without Polars
 
 type Encoding = Literal["number", "date", "category", "text"]
 type NotifyOnce = Callable[[str, str], None]  # a topic, and a notice unless the topic has had one
+type Quote = Callable[[np.ndarray], str]  # the cells of these rows, with their places
 PLAIN_NUMBERS = {float, int, type(None)}
 
 
@@ -202,6 +203,10 @@ def learned(block: Block, column: Column, parsed: Parsed) -> Typed:
             f"{block.quote(column.name, parsed.strays)}. Name another column or another type."
         )
     return Typed(replace(column, allows_strays=True), parsed.values, parsed.strays)
+
+
+def quote_field(column: Column, values: Sequence[Any], rows: np.ndarray) -> str:
+    return f"{place_of(column, rows[0])} holds {as_text(values[rows[0]])[:40]!r}"
 
 
 def place_of(column: Column, row: int) -> str:

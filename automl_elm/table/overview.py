@@ -1,6 +1,5 @@
 """What `inspect` shows: each column's type, missing values and fate."""
 
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,45 +14,27 @@ from automl_elm.table.rows import Words, missing_in
 from automl_elm.table.typed_table import TypedTable, read_typed
 
 
-@dataclass(frozen=True)
-class ColumnOverview:
-    name: str
-    type: str | None  # None if it was not read
-    gaps: int  # missing values, under the key that `inspect --json` has
-    fate: str
-    values: str
-
-
-@dataclass(frozen=True)
-class Overview:
-    n_rows: int
-    target: str
-    task: str | None
-    classes: list[str]
-    data_hash: str | None
-    columns: list[ColumnOverview]
-    problem: str | None = None  # why `tune` would refuse the table
-
-
-def survey(source: Any, options: TableOptions, notify: Notify) -> Overview:
-    """The columns are shown even if the target will not do, as they help to choose another."""
+def survey(source: Any, options: TableOptions, notify: Notify) -> dict[str, Any]:
+    """As `--json` prints it. The columns are shown even if `tune` would refuse the table."""
     table = read_typed(source, options, notify)
-    target = str(table.options.target)
     try:
-        dataset = make_dataset(table, "", notify)
+        dataset, problem = make_dataset(table, "", notify), None
     except InputError as error:
-        columns = [_column(table, name, None) for name in table.block.columns]
-        return Overview(len(table.block), target, None, [], None, columns, str(error))
-    kinds = {column.name: column.kind for column in dataset.schema.columns}
-    columns = [_column(table, name, dataset) for name in table.block.columns]
+        dataset, problem = None, str(error)
     # Screening keeps some identifiers as text.
-    columns = [replace(column, type=kinds.get(column.name, column.type)) for column in columns]
-    return Overview(
-        dataset.n_rows, target, dataset.task, dataset.classes, dataset.data_hash, columns
-    )
+    kinds = {c.name: {"type": c.kind} for c in dataset.schema.columns} if dataset else {}
+    return {
+        "n_rows": dataset.n_rows if dataset else len(table.block),
+        "target": table.options.target,
+        "task": dataset and dataset.task,
+        "classes": dataset.classes if dataset else [],
+        "data_hash": dataset and dataset.data_hash,
+        "columns": [_column(table, n, dataset) | kinds.get(n, {}) for n in table.block.columns],
+        "problem": problem,
+    }
 
 
-def _column(table: TypedTable, name: str, dataset: Dataset | None) -> ColumnOverview:
+def _column(table: TypedTable, name: str, dataset: Dataset | None) -> dict[str, Any]:
     options, typed = table.options, table.columns.get(name)
     roles = {
         "target": name == options.target,
@@ -67,7 +48,8 @@ def _column(table: TypedTable, name: str, dataset: Dataset | None) -> ColumnOver
         fates = [f"dropped: {dataset.schema.dropped[name]}"]
     missing = is_blank(table.block.columns[name]) if typed is None else missing_in(typed.values)
     kind, values = (typed.column.kind, _values(typed)) if typed else (None, "")
-    return ColumnOverview(name, kind, int(missing.sum()), ", ".join(fates), values)
+    n_missing, fate = int(missing.sum()), ", ".join(fates)
+    return {"name": name, "type": kind, "gaps": n_missing, "fate": fate, "values": values}
 
 
 def _values(typed: Typed) -> str:

@@ -42,8 +42,8 @@ def test_bad_input(content, options, message, tmp_path):
 @pytest.mark.parametrize("write", [pl.DataFrame.write_parquet, pl.DataFrame.write_excel])
 @pytest.mark.parametrize("kept", [slice(200), slice(-30)])
 def test_a_file_that_is_cut_off(write, kept, tmp_path):
-    write(pl.read_csv(GOOD.encode()), tmp_path / "whole")
-    result = run("inspect", save(tmp_path, (tmp_path / "whole").read_bytes()[kept]))
+    write(pl.read_csv(GOOD.encode()), tmp_path / "t.xlsx")
+    result = run("inspect", save(tmp_path, (tmp_path / "t.xlsx").read_bytes()[kept]))
     assert result.exit_code == 2
     assert "cannot be read" in result.stderr and "copy it again" in result.stderr
 

@@ -227,3 +227,19 @@ def test_infinite_inputs_are_named_and_kept(tmp_path):
     dataset, notices = read(save(tmp_path, with_target(x=[1.5, "inf", *AMOUNTS[3:], "-inf"])))
     assert "'x' is infinite in 2 rows, first on line 3" in notices
     assert dataset.values["x"][[1, -1]].tolist() == [np.inf, -np.inf]
+
+
+def test_each_column_of_a_wide_table_keeps_its_own_type_and_values(tmp_path):
+    numbers = np.random.default_rng(5).integers(1, 999, (40, 5_200))
+    table = {f"x{j}": column.tolist() for j, column in enumerate(numbers.T)}
+    labels = np.random.default_rng(6).permutation(["a", "b"] * 20)
+    table["x7"][-1], table["x8"][0], table["x5100"][-1] = "NA", "1,5", "broken"
+    table["x5101"] = ["7", "07"] * 20
+    table["x5102"] = np.where(labels == "a", 0, numbers[:, 0])
+    dataset, notices = read(save(tmp_path, table | {"target": labels}))
+    assert [name for name, kind in kinds(dataset).items() if kind != "number"] == ["x5101"]
+    assert np.isnan([dataset.values[name][-1] for name in ("x7", "x5100")]).all()
+    assert dataset.values["x8"][0] == 1.5
+    for j in 0, 9, 5_099, 5_199:
+        assert dataset.values[f"x{j}"].tolist() == numbers[:, j].tolist()
+    assert notices.count("gives the target away") == 1 and "--drop x5102" in notices

@@ -42,7 +42,7 @@ def test_a_level_that_pandas_has_lost_is_named(levels, lost, n_rows, tmp_path):
     cells = np.resize(levels, N)
     model, path = trained(cells, types={"x": "category"}), save(tmp_path, {"x": cells[:n_rows]})
     expected, quiet = predicted(model, path)
-    answers, notices = predicted(model, frame := pd.read_csv(path))
+    answers, notices = predicted(model, pd.read_csv(path))
     assert not quiet and len(set(expected)) == 3
     assert (lost in notices and "'x'" in notices) if lost else (answers, notices) == (expected, "")
     assert predicted(model, pd.read_csv(path, dtype=str, keep_default_na=False)) == (expected, "")
@@ -115,3 +115,9 @@ def test_utc_is_the_clock_of_times_without_a_zone():
     tables = [pd.DataFrame({"x": times}) for times in (HOURS, HOURS.dt.tz_localize("UTC"))]
     answers = [predicted(trained(a["x"]), b) for a in tables for b in tables]
     assert answers == [answers[0]] * 4
+
+
+@pytest.mark.parametrize("missing", [None, np.nan, pd.NA])
+def test_a_missing_value_in_a_list_of_words_is_no_level(missing):
+    dataset, _ = read({"x": ["red", missing, "blue"] * (N // 3), "y": Y})
+    assert dataset.values["x"].levels.tolist() == ["red", "", "blue"]

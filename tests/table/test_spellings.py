@@ -165,7 +165,7 @@ def test_options_overrule_the_guesses(clean, tmp_path):
 def test_another_encoding_is_never_guessed(encoding, clean, tmp_path):
     path = save(tmp_path, CLEAN.encode(encoding))
     accented = next(line for line, row in enumerate(ROWS, 1) if not row[1].isascii())
-    line = 1 if encoding == "utf-16" else accented
+    line = accented if encoding == "cp1252" else 1
     with pytest.raises(InputError, match=rf"table.csv, line {line}: .*--encoding"):
         read(path)
     assert read(path, encoding=encoding)[0].data_hash == clean[0].data_hash

@@ -20,14 +20,13 @@ _HEAD_SIZE = 500_000
 
 
 def read_delimited(
-    pieces: Iterator[str],
+    texts: Iterator[str],
     origin: str,
     options: TableOptions,
     expected: Collection[str],
     notify: Notify,
 ) -> Iterator[Block]:
-    """At least one block, even if there are no rows."""
-    texts = _whole_lines(pieces, origin)
+    """At least one block, even if there are no rows. Each of the texts ends with a line."""
     text = next(texts, "")
     if parts := arff.split_header(text):
         text = parts[0] + arff.as_csv(parts[1], origin)
@@ -57,23 +56,6 @@ def read_delimited(
             f"{origin}: {count(parser.short_rows, 'row')} with fewer than {parser.width} cells, "
             f"first on line {parser.first_short}. The missing cells count as missing."
         )
-
-
-def _whole_lines(pieces: Iterator[str], origin: str) -> Iterator[str]:
-    """Texts that end with a line. The last piece is not cut, so a small file is one text."""
-    text = next(pieces, "")
-    for piece in pieces:
-        end = text.rfind("\n") + 1 if len(piece) > 1 else 0
-        if end:
-            yield text[:end]
-        elif len(text) > limits.MAX_ROW:
-            raise InputError(
-                f"{origin} has a line longer than the limit of {limits.MAX_ROW:,} characters. "
-                "Pass a table with one row per line."
-            )
-        text = text[end:] + piece
-    if text := text.removesuffix("\x1a"):  # the end-of-file mark of DOS
-        yield text if text.endswith("\n") else text + "\n"
 
 
 def _head(text: str, n_lines: int) -> list[str]:

@@ -1,9 +1,8 @@
 """Any source of rows, as blocks: a path, "-" for standard input, or a table in memory."""
 
-import io
 import os
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
@@ -47,23 +46,27 @@ def read_blocks(
     path = os.fspath(source)
     origin = "Standard input" if path == "-" else path
     # The content decides the format, as a name may be wrong and standard input has none.
-    with streams.open_bytes(path, origin) as opened:
-        stream: IO[bytes] = opened
-        text = streams.unpacked(opened)
-        if not text and b"\0" in opened.peek():  # not text, unless it is UTF-16 or the like
-            stream = opened if opened.seekable() else io.BytesIO(opened.read())
-            if parquet := _open_parquet(stream, origin):
+    with ExitStack() as stack:
+        opened = streams.open_bytes(path, origin, stack)
+        unpack = streams.find_unpacker(head := opened.peek())
+        is_binary = unpack or b"\0" in head  # or UTF-16, which no library below accepts
+        content = file = streams.seekable(opened, stack) if is_binary else opened
+        if unpack:
+            content = unpack(file)
+        elif is_binary:
+            if parquet := _open_parquet(file, origin):
                 yield from _read_parquet(parquet, origin, with_originals)
                 return
             from automl_elm.table.io.excel import open_workbook, read_sheet
 
-            archive = streams.open_archive(stream, origin)
-            if workbook := open_workbook(stream, archive, origin):
+            archive = streams.open_archive(file, origin)
+            if workbook := open_workbook(file, archive, origin):
                 yield read_sheet(workbook, origin, options, expected, notify, with_originals)
                 return
-            stream.seek(0)
-            text = streams.only_member(archive, origin) if archive else None
-        pieces = streams.text_pieces(text or stream, stream, origin, options.encoding)
+            file.seek(0)
+            content = streams.only_member(archive, origin) if archive else file
+        text = streams.open_text(content, options.encoding, stack)
+        pieces = streams.text_pieces(text, origin, file if unpack else None)
         yield from read_delimited(pieces, origin, options, expected, notify)
 
 

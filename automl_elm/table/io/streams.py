@@ -5,22 +5,22 @@ import codecs
 import gzip
 import io
 import lzma
+import shutil
 import sys
+import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from compression import zstd
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, cast
-
-import numpy as np
+from typing import IO, Any
 
 from automl_elm.errors import InputError
 from automl_elm.table import limits
 
-PIECE = 8_000_000
+PIECE = 8_000_000  # characters
 # A RuntimeError is a password, or an unknown compression.
 DAMAGE = (
     OSError,
@@ -31,62 +31,42 @@ DAMAGE = (
     zstd.ZstdError,
     zipfile.BadZipFile,
 )
-_UNPACKERS: tuple[Callable[..., Any], ...] = (
-    gzip.open,
-    bz2.open,
-    partial(lzma.open, format=lzma.FORMAT_XZ),
-    zstd.open,
-)
+_UNPACKERS: list[Any] = [gzip.open, bz2.open, partial(lzma.open, format=lzma.FORMAT_XZ), zstd.open]
+
+# Bytes that do not decode become a zero, which no table holds, so that their line can be named.
+codecs.register_error("as_zero", lambda error: ("\0", len(getattr(error, "object", b""))))
 
 
-@contextmanager
-def open_bytes(path: str, origin: str) -> Iterator[io.BufferedReader]:
-    with ExitStack() as stack:
-        try:
-            raw: Any = (
-                sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
-            )
-        except OSError as error:
-            raise InputError(f"Cannot read {origin}: {error.strerror}. Check the path.") from error
-        yield io.BufferedReader(_Counted(raw))
+def open_bytes(path: str, origin: str, stack: ExitStack) -> io.BufferedReader:
+    if path == "-":
+        stream: io.BufferedReader = io.BufferedReader(sys.stdin.buffer)  # type: ignore[arg-type]
+        stack.callback(stream.detach)  # standard input is not ours to close
+        return stream
+    try:
+        return stack.enter_context(Path(path).open("rb"))
+    except OSError as error:
+        raise InputError(f"Cannot read {origin}: {error.strerror}. Check the path.") from error
 
 
-class _Counted(io.RawIOBase):
-    """Knows how far it has read even in a pipe, and leaves its source open."""
-
-    def __init__(self, source: io.BufferedIOBase) -> None:
-        self.source, self.position = source, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        size = self.source.readinto(buffer)
-        self.position += size
-        return size
-
-    def seekable(self) -> bool:
-        return self.source.seekable()
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        self.position = self.source.seek(offset, whence)
-        return self.position
-
-    def tell(self) -> int:
-        return self.position
+def seekable(stream: IO[bytes], stack: ExitStack) -> IO[bytes]:
+    if stream.seekable():
+        return stream
+    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(stream, copy)
+    copy.seek(0)
+    return copy
 
 
-def unpacked(stream: io.BufferedReader) -> IO[bytes] | None:
-    """The stream through the library that accepts its start, as `tarfile` finds a compression."""
-    head = stream.peek()
-    for unpack in _UNPACKERS if len(head) > 10 else ():  # a shorter one may begin anything
+def find_unpacker(head: bytes) -> Any:
+    """The library that accepts a file's first bytes, as `tarfile` finds a compression."""
+    for unpack in _UNPACKERS if len(head) > 10 else ():  # fewer may begin anything
         try:
             unpack(io.BytesIO(head)).read(1)
         except EOFError:
             pass  # the first block goes on beyond the head
         except DAMAGE:
             continue
-        return cast(IO[bytes], unpack(stream))
+        return unpack
     return None
 
 
@@ -113,43 +93,44 @@ def only_member(archive: zipfile.ZipFile, origin: str) -> IO[bytes]:
         raise damaged(origin, error) from error
 
 
-def text_pieces(
-    stream: IO[bytes], packed: IO[bytes], origin: str, encoding: str | None
-) -> Iterator[str]:
-    """The text, with every kind of line end as "\\n". `packed` is the file under `stream`."""
+def open_text(stream: IO[bytes], encoding: str | None, stack: ExitStack) -> io.TextIOWrapper:
     try:
-        "".encode(encoding or "utf-8")  # refuses codecs that are not for text
-        decoder = codecs.getincrementaldecoder(encoding or "utf-8")()
+        text = io.TextIOWrapper(stream, encoding or "UTF-8", errors="as_zero")
     except LookupError as error:
         raise InputError(f"--encoding {encoding!r} is unknown. Try cp1252 or utf-16.") from error
-    line_ends = io.IncrementalNewlineDecoder(decoder, translate=True)
-    n_bytes = lines = 0
+    stack.callback(text.detach)
+    return text
+
+
+def text_pieces(source: io.TextIOWrapper, origin: str, packed: IO[bytes] | None) -> Iterator[str]:
+    """Whole lines, each ending in "\\n". `packed` is the compressed file, if there is one."""
+    size, line = 0, 1
     while True:
         try:
-            piece = stream.read(PIECE)
-            text = line_ends.decode(piece, final=not piece)
-        except UnicodeError as error:
-            if isinstance(error, UnicodeDecodeError):
-                lines += error.object.count(b"\n", 0, error.start)
-            raise _not_text(origin, encoding, lines + 1) from error
+            text = source.read(PIECE) + source.readline(limits.MAX_ROW + 2)
+        except UnicodeError:  # UTF-16 without its byte-order mark
+            text = "\0"
         except DAMAGE as error:
             raise damaged(origin, error) from error
-        if (zero := text.find("\0")) >= 0:  # it decodes, but no table holds it
-            raise _not_text(origin, encoding, lines + text.count("\n", 0, zero) + 1)
-        yield text if n_bytes else text.removeprefix("\ufeff")  # utf-8-sig serves only UTF-8
-        if not piece:
+        if (zero := text.find("\0")) >= 0:
+            raise InputError(
+                f"{origin}, line {line + text.count('\n', 0, zero)}: this is not {source.encoding} "
+                "text, and cannot be read in another format. Pass a CSV, ARFF, Parquet or Excel "
+                "file, or copy it again if it is cut off. If it is text, name its encoding, such "
+                "as --encoding cp1252 or utf-16."
+            )
+        if len(text) - text.rfind("\n", 0, -1) > limits.MAX_ROW + 2:
+            raise InputError(
+                f"{origin} has a line longer than the limit of {limits.MAX_ROW:,} characters. "
+                "Pass a table with one row per line."
+            )
+        text = text if size else text.removeprefix("\ufeff")  # utf-8-sig serves only UTF-8
+        if not (text := text.removesuffix("\x1a")):  # the end-of-file mark of DOS
             return
-        n_bytes += len(piece)
-        lines += int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n")))
-        limits.check_expansion(origin, packed.tell(), n_bytes)
-
-
-def _not_text(origin: str, encoding: str | None, line: int) -> InputError:
-    return InputError(
-        f"{origin}, line {line}: this is not {encoding or 'UTF-8'} text, and cannot be read in "
-        "another format. Pass a CSV, ARFF, Parquet or Excel file, or copy it again if it is cut "
-        "off. If it is text, name its encoding, such as --encoding cp1252 or utf-16."
-    )
+        size, line = size + len(text), line + text.count("\n")
+        if packed:
+            limits.check_expansion(origin, packed.tell(), size)
+        yield text if text.endswith("\n") else text + "\n"
 
 
 def damaged(origin: str, error: BaseException) -> InputError:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from automl_elm.errors import InputError, Notify
+from automl_elm.errors import Notify
 from automl_elm.table.column_type import (
     Candidate,
     NotifyOnce,
@@ -15,7 +15,6 @@ from automl_elm.table.column_type import (
     Typed,
     learned,
     nearly_all,
-    place_of,
 )
 from automl_elm.table.columns.date import zones
 from automl_elm.table.columns.date.orders import settle_orders
@@ -73,16 +72,13 @@ class Date(ParsedType):
         for column in columns:
             order = options.date_order or orders[column.name]
             parsed = to_dates(block.columns[column.name], order)
-            if len(rows := zones.shifted_cells(block, column, parsed.values)):
-                raise InputError(f"{block.holding(column.name, rows)}, {zones.advice(column)}")
+            zones.check_cells(block, column, parsed.values)
             typed.append(Typed(replace(column, date_order=order), parsed.values, parsed.strays))
         return typed
 
     def feed(self, column: Column, values: Sequence[Any]) -> np.ndarray:
-        seconds, texts = super().feed(column, values), list(map(as_text, values))
-        if len(rows := zones.shifted_texts(column, texts, seconds)):
-            cell = f"{place_of(column, rows[0])} holds {texts[rows[0]][:40]!r}"
-            raise InputError(f"{cell}, {zones.advice(column)}")
+        seconds = super().feed(column, values)
+        zones.check_texts(column, list(map(as_text, values)), seconds)
         return self.as_input(column, seconds)
 
     def as_input(self, column: Column, numbers: np.ndarray) -> np.ndarray:

@@ -6,13 +6,16 @@ knows whether they should, so a column must have offsets from UTC in both tables
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
+from automl_elm.errors import InputError
+from automl_elm.table.column_type import Quote, quote_field
 from automl_elm.table.columns.date.spellings import DAY
 from automl_elm.table.io.block import Block
 from automl_elm.table.schema import Column
-from automl_elm.table.series import NO_ROWS, Parsed, as_strings
+from automl_elm.table.series import Parsed, as_strings
 
 # These match whole cells, in `re`, Polars and ONNX Runtime alike.
 WITH_ZONE = r"(?i)^[^:]*:.*(?:z|utc|gmt|[-+][\d:]+)\s*$"
@@ -29,18 +32,17 @@ def of_training(block: Block, name: str, parsed: Parsed) -> str:
     return "" if _has(WITH_ZONE, block, name)[is_date].all() else "local"
 
 
-def shifted_cells(block: Block, column: Column, seconds: np.ndarray) -> np.ndarray:
-    """The rows of a later table that would be read on another clock than training's."""
-    if not column.zone:
-        return NO_ROWS
-    return _shifted(column, _has(pattern_for(column), block, column.name), seconds)
+def check_cells(block: Block, column: Column, seconds: np.ndarray) -> None:
+    """Refuses a later table that would be read on another clock than training's."""
+    if column.zone:
+        matches = _has(pattern_for(column), block, column.name)
+        _check(column, matches, seconds, partial(block.holding, column.name))
 
 
-def shifted_texts(column: Column, texts: Sequence[str], seconds: np.ndarray) -> np.ndarray:
-    if not column.zone:
-        return NO_ROWS
-    pattern = re.compile(pattern_for(column))
-    return _shifted(column, np.array([bool(pattern.match(t[:200])) for t in texts], bool), seconds)
+def check_texts(column: Column, texts: Sequence[str], seconds: np.ndarray) -> None:
+    if column.zone:
+        matches = np.array([re.match(pattern_for(column), text[:200]) for text in texts], bool)
+        _check(column, matches, seconds, partial(quote_field, column, texts))
 
 
 def pattern_for(column: Column) -> str:
@@ -48,23 +50,21 @@ def pattern_for(column: Column) -> str:
     return WITH_ZONE if column.zone == "offset" else WITH_OFFSET
 
 
-def advice(column: Column) -> str:
-    if column.zone == "offset":
-        return (
-            "without a time zone, but training's times had one, so these would shift. "
-            "Add their offset, as in 2024-01-31T10:00+01:00 or with pandas' tz_localize."
-        )
-    return (
-        "with an offset from UTC, but training's dates had none, so these would shift. "
-        "Write them without one, on the clock of training, as with pandas' tz_localize(None)."
-    )
-
-
-def _shifted(column: Column, matches: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+def _check(column: Column, matches: np.ndarray, seconds: np.ndarray, quote: Quote) -> None:
     is_shifted = ~matches if column.zone == "offset" else matches
     if column.zone == "days":  # midnight in UTC is one of training's days, however it is written
         is_shifted = is_shifted & (seconds % DAY != 0)
-    return np.flatnonzero(is_shifted & ~np.isnan(seconds))
+    if not len(rows := np.flatnonzero(is_shifted & ~np.isnan(seconds))):
+        return
+    if column.zone == "offset":
+        raise InputError(
+            f"{quote(rows)}, without a time zone, but training's times had one, so these would "
+            "shift. Add their offset, as in 2024-01-31T10:00+01:00 or with pandas' tz_localize."
+        )
+    raise InputError(
+        f"{quote(rows)}, with an offset from UTC, but training's dates had none, so these would "
+        "shift. Write them without one, on the clock of training, as with tz_localize(None)."
+    )
 
 
 def _has(pattern: str, block: Block, name: str) -> np.ndarray:

@@ -16,17 +16,12 @@ from automl_elm.table.column_type import (
     ParsedType,
     Typed,
     learned,
-    place_of,
+    quote_field,
 )
-from automl_elm.table.columns.number import percent
+from automl_elm.table.columns.number import percent, spellings
 from automl_elm.table.columns.number.decimal_marks import settle_decimals
 from automl_elm.table.columns.number.recognition import as_numbers
-from automl_elm.table.columns.number.spellings import (
-    PERCENT,
-    parse_number,
-    plain_numbers,
-    to_numbers,
-)
+from automl_elm.table.columns.number.spellings import PERCENT, plain_numbers, to_numbers
 from automl_elm.table.io.block import Block
 from automl_elm.table.options import TableOptions
 from automl_elm.table.schema import Column
@@ -40,7 +35,7 @@ class Number(ParsedType):
 
     def parse(self, column: Column, text: str) -> float | None:
         text = text if column.allows_strays else _TRUTHS.get(text.lower(), text)
-        return parse_number(text, column.decimal, column.unit)
+        return spellings.parse_number(text, column.decimal, column.unit)
 
     def learn(self, candidates: Sequence[Candidate], notify: Notify) -> list[Typed]:
         block, options = candidates[0].block, candidates[0].options
@@ -80,11 +75,8 @@ class Number(ParsedType):
         numbers = super().feed(column, values)
         signs = [type(v) is str and re.search(PERCENT, v.replace(column.unit, "")) for v in values]
         signed = np.flatnonzero(np.array(signs, bool) & ~np.isnan(numbers))
-        return percent.scaled(
-            column,
-            Parsed(numbers, percents=signed),
-            lambda rows: f"{place_of(column, rows[0])} holds {values[rows[0]]!r}",
-        )
+        parsed = Parsed(numbers, percents=signed)
+        return percent.scaled(column, parsed, partial(quote_field, column, values))
 
     def parse_value(self, column: Column, value: Any) -> float | None:
         return float(value) if isinstance(value, bool) else super().parse_value(column, value)

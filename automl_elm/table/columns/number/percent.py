@@ -1,11 +1,11 @@
 """Whether `51%` is 51, or 0.51 as a spreadsheet holds it. Training's numbers settle that."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from automl_elm.errors import InputError, Notify
+from automl_elm.table.column_type import Quote
 from automl_elm.table.io.block import Block
 from automl_elm.table.schema import Column
 from automl_elm.table.series import Parsed
@@ -35,7 +35,7 @@ def training_scale(parsed: Parsed) -> tuple[str, float | None]:
     return "points", 2 * float(np.abs(values[signed]).max()) / 100
 
 
-def scaled(column: Column, parsed: Parsed, quote: Callable[[np.ndarray], str]) -> np.ndarray:
+def scaled(column: Column, parsed: Parsed, quote: Quote) -> np.ndarray:
     """The numbers as the model takes them. Each depends on its own cell alone."""
     values, signed = parsed.values, parsed.percents
     if len(signed) and column.percent == "unclear":

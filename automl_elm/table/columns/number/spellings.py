@@ -94,15 +94,14 @@ def plain_numbers(columns: Mapping[str, pl.Series]) -> dict[str, Parsed]:
     n_rows = len(columns[texts[0]]) if texts else 1
     for names in batched(texts, 1 + _BATCH_CELLS // n_rows, strict=False):
         cells = pl.concat([columns[name] for name in names])
-        values = cells.cast(float, strict=False).to_numpy()
-        unread = np.flatnonzero(np.isnan(values))
-        with_zero = cells.str.starts_with("0").arg_true().to_numpy()
-        with_zero = with_zero[values[with_zero] == np.floor(values[with_zero])]
-        words = unread[~are_missing(cells.gather(unread)).fill_null(True).to_numpy()]
-        codes = with_zero[cells.gather(with_zero).str.contains(PADDED).to_numpy()]
+        numbers = cells.cast(float, strict=False)
+        unread = numbers.is_null()
+        words = unread.arg_true().filter(~are_missing(cells.filter(unread)))
+        with_zero = cells.str.starts_with("0") & (numbers == numbers.floor())
+        codes = with_zero.arg_true().filter(cells.filter(with_zero).str.contains(PADDED))
         is_plain = np.ones(len(names), bool)
-        is_plain[words // n_rows] = is_plain[codes // n_rows] = False
-        by_column = values.reshape(len(names), n_rows)
+        is_plain[words.append(codes).to_numpy() // n_rows] = False
+        by_column = numbers.to_numpy().reshape(len(names), n_rows)
         plain |= {names[at]: Parsed(by_column[at]) for at in np.flatnonzero(is_plain)}
     return plain
 
