@@ -41,7 +41,7 @@ def mixed(n_rows, n_columns=8, n_levels=1_000):
     random = np.random.default_rng(1)
     others = {
         "visits": random.integers(5_000, size=n_rows),
-        "day": np.datetime64("2020-01-01") + random.integers(1_500, size=n_rows),
+        "day": np.datetime64("2020-01-01") + random.integers(1_500, size=n_rows).astype("m8[D]"),
         "city": pl.Series(["Oslo", "Paris, TX", "Lima", "Pune"])[random.integers(4, size=n_rows)],
         "product": "p" + pl.Series(random.integers(n_levels, size=n_rows)).cast(pl.String),
     }

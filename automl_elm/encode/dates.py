@@ -1,6 +1,6 @@
 """Dates, parsed inside the graph, as a trend and as places in the year, month, week and day."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,36 +21,38 @@ _MONTH_LENGTHS = (0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 0)
 class DateEncoder:
     column: Column
     first: float
-    last: float
+    last: float  # infinite in time order, where the trend runs on like a number
     cycles: tuple[str, ...]  # those that the training dates go round
 
     @classmethod
-    def fit(cls, column: Column, seconds: np.ndarray) -> DateEncoder:
+    def fit(cls, column: Column, seconds: np.ndarray, in_time_order: bool = False) -> DateEncoder:
         seconds = seconds[~np.isnan(seconds)]
         low, high = np.quantile(seconds, [0.01, 0.99])  # 9999-12-31 often stands for "never"
         span = min(high, low + 1000 * _YEAR) - low
         days = (seconds // DAY).astype(np.int64)
         day_of_month = days - days.astype("M8[D]").astype("M8[M]").astype("M8[D]").astype(np.int64)
         in_year = seconds % _YEAR / DAY
+        years = 1.9 if in_time_order else 0.9  # on fewer, the season would be fitted to the trend
         useful = {
-            "year": span > 0.9 * _YEAR and np.ptp(np.minimum(in_year, 365 - in_year)) > 10,
+            "year": span > years * _YEAR and np.ptp(np.minimum(in_year, 365 - in_year)) > 10,
             "month": span > 55 * DAY and np.ptp(day_of_month) > 3,
             "week": span > 13 * DAY and np.ptp(days % 7) > 0 and np.ptp(day_of_month) > 3,
             "day": np.ptp(seconds % DAY) > 0,
         }
         cycles = tuple(cycle for cycle, is_useful in useful.items() if is_useful)
-        return cls(column, seconds.min(), seconds.max(), cycles)
-
-    def running_on(self, earlier: np.ndarray) -> DateEncoder:
-        """With a trend that goes as far past the last date as that lies past the earlier ones."""
-        known = np.nanmax(earlier, initial=self.first)
-        return replace(self, last=self.last + (self.last - known))
+        return cls(column, seconds.min(), np.inf if in_time_order else seconds.max(), cycles)
 
     def emit(self, text: Value) -> Value:
         """[N, features], NaN if missing. The trend comes first, and stops at `first` and `last`."""
+        return self.emit_with_excess(text)[0]
+
+    def emit_with_excess(self, text: Value) -> tuple[Value, Value]:
+        """Also [N, 1]: how far the date lies past the trend's ends, in spans of a year or more."""
         seconds, is_missing = emit_seconds(text, self.column)
         time = seconds.cast(np.float64)
         features = [time.clip(self.first, self.last)]
+        span = max(self.last - self.first, _YEAR) if self.last < np.inf else _YEAR
+        excess = time.like(0).where(is_missing, (time - features[0]).op("Abs") / span)
         days = (seconds - dates.FIRST) / DAY  # since Monday, 1 January of the year 1
         if "year" in self.cycles:
             features += _circle(time / _YEAR)
@@ -63,7 +65,7 @@ class DateEncoder:
             clock = (seconds - dates.FIRST).op("Mod", DAY).cast(np.float64) / DAY
             features += [clock, *_circle(clock)]
         matrix = concat([feature.reshape(-1, 1) for feature in features])
-        return matrix.like(np.nan).where(is_missing.reshape(-1, 1), matrix)
+        return matrix.like(np.nan).where(is_missing.reshape(-1, 1), matrix), excess.reshape(-1, 1)
 
 
 def _circle(turns: Value) -> list[Value]:

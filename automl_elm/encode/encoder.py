@@ -1,7 +1,7 @@
 """All of a table's columns as blocks of features, from statistics that use no labels."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from automl_elm.onnx import Graph, Value, concat
 from automl_elm.onnx.serialize import serialize
 from automl_elm.runtime.session import open_session, over_chunks
 from automl_elm.table.column_type import Features
-from automl_elm.table.rows import Feeds, Rows, Values, Words, missing_in
+from automl_elm.table.rows import Feeds, Rows, Words, missing_in
 from automl_elm.table.schema import Column, Schema
 
 FLAG_BUDGET = 500
@@ -25,7 +25,10 @@ _BLOCK_CELLS = 100_000
 
 @dataclass(frozen=True)
 class Encoder:
-    """Blocks: "z", "log" and "rank" (views of the same numbers), "flags" and "codes"."""
+    """Blocks: "z", "log" and "rank" (views of the same numbers), "flags" and "codes".
+
+    Models ignore one more, "beyond": how far a row's dates lie outside those of training.
+    """
 
     schema: Schema
     derived: dict[str, Features]  # of the columns that make numbers of their own, such as dates
@@ -35,11 +38,23 @@ class Encoder:
     texts: dict[str, TextEncoder]
 
     @classmethod
-    def fit(cls, rows: Rows) -> Encoder:
+    def fit(cls, rows: Rows, in_time_order: bool = False) -> Encoder:
         schema = rows.schema
-        own = {c: each for c in schema.columns if (each := _features(c, rows.values[c.input]))}
-        others = {c: rows.values[c.input] for c in schema.columns if c not in own}
-        plain = [np.asarray(values) for column, values in others.items() if column.is_number]
+        own: dict[Column, Features] = {}
+        plain, words, prose = list[np.ndarray](), dict[Column, Words](), dict[str, Words]()
+        for column in schema.columns:
+            values = rows.values[column.input]
+            if features := column.type.features(column, values):
+                own[column] = features
+            elif not isinstance(values, Words):
+                if column.encoding == "date":
+                    own[column] = DateEncoder.fit(column, values, in_time_order)
+                else:
+                    plain.append(values)
+            elif column.encoding == "text":
+                prose[column.input] = values
+            else:
+                words[column] = values
         sample = _sample(rows.n_rows, len(plain) + 20 * len(own))
         matrix = [values[sample] for values in plain]
         missing_counts = [int(np.isnan(values).sum()) for values in plain]
@@ -55,10 +70,7 @@ class Encoder:
         most_missing = np.argsort(missing_counts, kind="stable")[::-1][: FLAG_BUDGET // 4]
         with_missing = np.array(sorted(j for j in most_missing if missing_counts[j]), np.int64)
 
-        words = {column: cells for column, cells in others.items() if isinstance(cells, Words)}
-        prose = {column: cells for column, cells in words.items() if column.encoding == "text"}
-        texts = _fit_texts({column.input: cells for column, cells in prose.items()})
-        words = {column: cells for column, cells in words.items() if column not in prose}
+        texts = _fit_texts(prose)
         spare = FLAG_BUDGET - len(with_missing) - sum(text.width for text in texts.values())
         most = _flags_per_column([len(cells.levels) for cells in words.values()], spare)
         categories = {c.input: CategoryEncoder.fit(c, cells, most) for c, cells in words.items()}
@@ -66,13 +78,7 @@ class Encoder:
         return cls(schema, derived, numbers, with_missing, categories, texts)
 
     def running_on(self, rows: Rows, earlier: np.ndarray) -> Encoder:
-        """Trends run as far into the future as validation, from the earlier rows, has tried."""
-        dates = {
-            name: date.running_on(np.asarray(rows.values[name])[earlier])
-            for name, date in self.derived.items()
-            if isinstance(date, DateEncoder)
-        }
-        return replace(self, derived=self.derived | dates)
+        return self
 
     @property
     def levels(self) -> list[Codes]:
@@ -92,8 +98,18 @@ class Encoder:
     def _emit(self, inputs: dict[str, Value], plain: list[Value]) -> dict[str, Value]:
         blocks, flags, codes = {}, [], []
         if self.numbers:
-            x = concat(plain + [each.emit(inputs[name]) for name, each in self.derived.items()])
+            parts, excesses = list(plain), []
+            for name, each in self.derived.items():
+                if isinstance(each, DateEncoder):
+                    part, excess = each.emit_with_excess(inputs[name])
+                    excesses.append(excess)
+                else:
+                    part = each.emit(inputs[name])
+                parts.append(part)
+            x = concat(parts)
             blocks = self.numbers.emit(x)
+            if excesses:
+                blocks["beyond"] = sum(excesses[1:], excesses[0])
             if len(self.with_missing):
                 flags.append(x.take(self.with_missing, axis=1).op("IsNaN", dtype=bool).cast(float))
         for name, category in self.categories.items():
@@ -117,7 +133,8 @@ class Encoder:
         inputs = {column.input: _input(graph, column) for column in others}
         packed = [graph.input(name, float, ("N", len(plain))) for name in list(plain)[:1]]
         blocks = self._emit(inputs, packed)
-        blocks = {name: block for name, block in blocks.items() if names is None or name in names}
+        wanted = blocks.keys() - {"beyond"} if names is None else names
+        blocks = {name: block for name, block in blocks.items() if name in wanted}
 
         def feeds(at: slice) -> Feeds:
             numbers = [np.asarray(rows.values[name])[at] for name in plain]
@@ -136,13 +153,6 @@ class Encoder:
                     matrices[name] = np.empty((rows.n_rows, part.shape[1]), np.float32)
                 matrices[name][i * size : (i + 1) * size] = part
         return matrices
-
-
-def _features(column: Column, values: Values) -> Features | None:
-    own = column.type.features(column, values)
-    if own is None and column.encoding == "date":
-        return DateEncoder.fit(column, np.asarray(values))
-    return own
 
 
 def _input(graph: Graph, column: Column) -> Value:

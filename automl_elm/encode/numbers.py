@@ -35,7 +35,7 @@ class Scale:
         return cls(unit.mean(axis=1) * size, np.where(spread > 0, spread, size))
 
     def emit(self, x: Value) -> Value:
-        z = ((x - self.mean) / self.spread).clip(-_FARTHEST, _FARTHEST)
+        z = (_minus(x, self.mean) / self.spread).clip(-_FARTHEST, _FARTHEST)
         return z / (z * z * SOFT_LIMIT**-2 + 1).op("Sqrt")
 
 
@@ -94,6 +94,11 @@ class Ranks:
         return at(ranks, position) + along * at(rises, position)
 
 
+def _minus(x: Value, centres: np.ndarray) -> Value:
+    """ONNX Runtime removes a Sub of one number that would be 0 as a float32."""
+    return x.op("Sum", -centres)
+
+
 def _pick(table: np.ndarray, positions: np.ndarray) -> np.ndarray:
     return np.take_along_axis(table, positions, axis=1)
 
@@ -142,7 +147,7 @@ class NumberEncoder:
 
     def emit(self, x: Value) -> dict[str, Value]:
         x = x.like(self.median).where(x.op("IsNaN", dtype=bool), x).clip(-_LARGEST, _LARGEST)
-        offset = ((x - self.median) / self.log_spread).clip(-_FARTHEST, _FARTHEST)
+        offset = (_minus(x, self.median) / self.log_spread).clip(-_FARTHEST, _FARTHEST)
         # ONNX Runtime has no Asinh for float64.
         log = offset.op("Sign") * (offset.op("Abs") + (offset * offset + 1).op("Sqrt")).op("Log")
         return {"z": self.z.emit(x), "log": self.log.emit(log), "rank": self.rank.emit(x)}

@@ -1,7 +1,7 @@
 """How training read a table. It is stored in the model, so that prediction reads alike."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import MISSING, dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ OUTPUT_NAMES = ("prediction", "probabilities", "lower", "upper")
 # Stored beside the columns, since format 2 allows a new key in the schema but none in a column.
 _CHECKS = ("zone", "fragile_levels")
 _STORED_AS = {"allows_strays": "words_are_gaps"}
+_FIELD_OF = {key: name for name, key in _STORED_AS.items()}
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Schema:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON data, without the columns' settings that are at their default."""
-        checks = {c.name: entry for c in self.columns if (entry := _brief(c, are_checks=True))}
+        checks = {c.name: entry for c in self.columns if (entry := _brief(c, _CHECKS))}
         return ({"checks": checks} if checks else {}) | {
             "columns": [_brief(column) for column in self.columns],
             "target": _brief(self.target),
@@ -90,16 +91,20 @@ class Schema:
         )
 
 
-def _brief(column: Column, are_checks: bool = False) -> dict[str, Any]:
-    wanted = (entry for entry in fields(Column) if (entry.name in _CHECKS) == are_checks)
-    values = {entry.name: getattr(column, entry.name) for entry in wanted}
-    return {_STORED_AS.get(k, k): v for k, v in values.items() if v != getattr(Column, k, MISSING)}
+_SETTINGS = [entry.name for entry in fields(Column) if entry.name not in _CHECKS]
+
+
+def _brief(column: Column, names: Iterable[str] = _SETTINGS) -> dict[str, Any]:
+    return {
+        _STORED_AS.get(name, name): value
+        for name in names
+        if (value := getattr(column, name)) != getattr(Column, name, None)
+    }
 
 
 def _column(data: Mapping[str, Any]) -> Column:
-    names = {key: name for name, key in _STORED_AS.items()}
     values: dict[str, Any] = {
-        names.get(key, key): tuple(value) if isinstance(value, list) else value
+        _FIELD_OF.get(key, key): tuple(value) if isinstance(value, list) else value
         for key, value in data.items()
     }
     return Column(**values)

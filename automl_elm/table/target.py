@@ -19,8 +19,9 @@ from automl_elm.table.words import BOOLEANS, fold, is_missing, number_aliases
 
 _POSITIVE_WORDS = ("positive", "pos", "+", "+1")
 _FAR = 100  # times the range of the middle nine tenths
-# Wild values lie so many times as far from the median as all others: a few, and up to a twentieth.
-_JUMP_OF_FEW, _JUMP_OF_MORE = 50, 1_000
+# Wild values lie so many times as far from the median as all others. Only a few rows can be wild,
+# as a cluster is real, unless they all hold one code such as 999999.
+_JUMP_OF_FEW, _JUMP_OF_CODE = 50, 10_000
 _TAIL = 20  # values that show how heavy the tail is
 _CHANCE = 0.001  # that a tail so heavy makes such a jump
 
@@ -104,15 +105,16 @@ def _are_wild(values: np.ndarray) -> np.ndarray:
     estimator gives. So claims and prices, whose tails are heavy, need a far larger jump.
     """
     distances = np.abs(values / 4 - np.median(values / 4)) if len(values) else values
-    few, most = max(3, len(values) // 100), max(3, len(values) // 20)
+    few, most = max(2, len(values) // 500), max(3, len(values) // 20)
     logs = np.log(np.sort(distances[distances > 0])[::-1][: most + _TAIL + 1])
     jumps = -np.diff(logs[: most + 1])
     for at in np.flatnonzero(jumps > np.log(_JUMP_OF_FEW))[::-1]:
-        tail = logs[at + 1 : at + 2 + _TAIL]
-        if (n := len(tail) - 1) < 5 or (at >= few and jumps[at] < np.log(_JUMP_OF_MORE)):
+        tail, is_far = logs[at + 1 : at + 2 + _TAIL], distances > np.exp(logs[at] - jumps[at] / 2)
+        is_code = jumps[at] > np.log(_JUMP_OF_CODE) and len(np.unique(values[is_far])) == 1
+        if (n := len(tail) - 1) < 5 or (at >= few and not is_code):
             continue
         if jumps[at] > (tail[:-1] - tail[-1]).mean() * n * (_CHANCE ** (-1 / n) - 1):
-            return distances > np.exp(logs[at + 1] + jumps[at] / 2)
+            return np.asarray(is_far)
     return np.zeros(len(values), bool)
 
 

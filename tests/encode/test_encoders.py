@@ -34,9 +34,9 @@ CLOCKS = ["", " %H:%M", "T%H:%M:%S%z", " %I:%M:%S %p", " %H:%M:%S.%f %z"]
 def through_graph(emit, cells, dtype=object):
     """The values that `emit` makes of an input, as arrays."""
     graph, cells = Graph(), np.array(cells, dtype)
-    values = emit(graph.input("x", dtype, None))
+    values = emit(graph.input("x", dtype, ("N", 1)[: cells.ndim]))
     for i, value in enumerate(values):
-        graph.output(f"out{i}", value, None)
+        graph.output(f"out{i}", value, ("N", f"width{i}"))
     return open_session(serialize(graph)).run(None, {"x": cells})
 
 
@@ -187,6 +187,18 @@ def test_dates_become_a_trend_and_calendar_features():
     season = np.exp(2j * np.pi * moments.day_of_year.to_numpy() / 365.25)
     np.testing.assert_allclose(year_cos + 1j * year_sin, season, atol=0.04)
     assert np.isnan(got[-1]).all()
+
+
+@pytest.mark.parametrize("in_time_order", [False, True])
+def test_a_trend_runs_on_in_time_order_and_else_the_excess_is_given(in_time_order):
+    days = np.datetime64("2020-01-01") + np.arange(501).astype("m8[D]")
+    seconds = days.astype("M8[s]").astype(float)
+    encoder = DateEncoder.fit(Column("x", "x", "date"), seconds, in_time_order)
+    sent = [str(days[9]), str(days[-1] + np.timedelta64(1_000, "D")), ""]
+    features, excess = through_graph(encoder.emit_with_excess, sent)
+    assert features[1, 0] == seconds[-1] + in_time_order * 1_000 * 86_400
+    assert excess.ravel().tolist() == [0, 0 if in_time_order else 2, 0]
+    assert ("year" in encoder.cycles) != in_time_order
 
 
 def test_the_flags_of_a_wide_table_stay_within_their_budget():

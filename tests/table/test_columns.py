@@ -147,6 +147,11 @@ def test_a_column_with_one_value_for_one_outcome_is_pointed_out(otherwise, refus
     [
         ("x", "user{}@example.org", "e-mail addresses"),
         ("x", "Ada Example <ada{}@example.org>; bo@example.org", "e-mail addresses"),
+        ("x", "Ada Example (ada{}@example.org)", "e-mail addresses"),
+        ("x", "mailto:ada{}@example.org", "e-mail addresses"),
+        ("customerMobile", "077009000{}", "phone numbers"),
+        ("Telefonnummer", "017155500{}", "phone numbers"),
+        ("automobile", "20255501{}", None),
         ("x", "+47 22 33 44 {}", "phone numbers"),
         ("x", "+120255501{}", "phone numbers"),
         ("x", "(202) 555-01{} x12", "phone numbers"),
@@ -169,6 +174,12 @@ def test_contact_details_are_left_out_unless_asked_for(name, spell, why):
     assert dataset.schema.dropped.get(name) == why
     assert (f"({why}). --type" in notices) == bool(why)
     assert kinds(read(table, types={name: "category"})[0])[name] == "category"
+
+
+@pytest.mark.parametrize("spell", ["+44 7700 9000{}", "ada{}@example.org"])
+def test_contact_details_are_left_out_even_if_few_rows_have_them(spell):
+    cells = [spell.format(10 + i // 2) if i < 16 else "not given" for i in range(N)]
+    assert "x" in read(with_target(x=cells))[0].schema.dropped
 
 
 def test_any_header_is_kept_or_mapped(tmp_path):

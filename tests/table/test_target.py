@@ -129,6 +129,12 @@ def test_a_heavy_tail_is_kept(draw):
         assert read(amounts(draw(np.random.default_rng(seed), n_rows)))[0].n_rows == n_rows
 
 
+@pytest.mark.parametrize("far", [np.linspace(5e4, 7e4, 21), [6e4] * 21, [500, 550, 600]])
+def test_a_cluster_of_far_values_is_kept(far):
+    usual = np.random.default_rng(1).normal(50, 2.5, 600)
+    assert read(amounts([*far, *usual]))[0].n_rows == 600 + len(far)
+
+
 def test_the_order_column_stays_an_input_although_it_counts_the_rows():
     dataset, _ = read({"id": range(1, 61), **amounts(X[::-1])}, order_by="id")
     assert kinds(dataset) == {"id": "number", "x": "number"}

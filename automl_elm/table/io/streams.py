@@ -33,8 +33,14 @@ DAMAGE = (
 )
 _UNPACKERS: list[Any] = [gzip.open, bz2.open, partial(lzma.open, format=lzma.FORMAT_XZ), zstd.open]
 
-# Bytes that do not decode become a zero, which no table holds, so that their line can be named.
-codecs.register_error("as_zero", lambda error: ("\0", len(getattr(error, "object", b""))))
+
+def _as_zeros(error: UnicodeError) -> tuple[str, int]:
+    """What does not decode becomes zeros, which no table holds, so that its line can be named."""
+    assert isinstance(error, UnicodeDecodeError)
+    return "\0" * (len(error.object) - error.start), len(error.object)
+
+
+codecs.register_error("as_zeros", _as_zeros)
 
 
 def open_bytes(path: str, origin: str, stack: ExitStack) -> io.BufferedReader:
@@ -95,7 +101,7 @@ def only_member(archive: zipfile.ZipFile, origin: str) -> IO[bytes]:
 
 def open_text(stream: IO[bytes], encoding: str | None, stack: ExitStack) -> io.TextIOWrapper:
     try:
-        text = io.TextIOWrapper(stream, encoding or "UTF-8", errors="as_zero")
+        text = io.TextIOWrapper(stream, encoding or "UTF-8", errors="as_zeros")
     except LookupError as error:
         raise InputError(f"--encoding {encoding!r} is unknown. Try cp1252 or utf-16.") from error
     stack.callback(text.detach)

@@ -6,10 +6,10 @@ import polars as pl
 
 from automl_elm.table.column_type import Typed
 from automl_elm.table.rows import Words
-from automl_elm.table.series import as_strings, sample_of
+from automl_elm.table.series import SAMPLE, as_strings, sample_of
+from automl_elm.table.words import is_missing
 
-_ADDRESS = r"[^\s@<>,;]++@[^\s@<>,;]+\.[^\W\d_]{2,}"
-_EMAIL = re.compile(rf"(?>(?:[^<>@]*+<{_ADDRESS}>|{_ADDRESS})(?:[,; ]+|$))+")
+_EMAIL = re.compile(r".*?[^\s@]@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2}.*", re.DOTALL)
 _DIGIT = r"(?:[-. /()]{0,3}\d)"
 _EXTENSION = r"(?: ?(?:x|ext\.?) ?\d{1,6})?"
 _PHONE_LAYOUTS = (
@@ -21,20 +21,25 @@ _PHONE_LAYOUTS = (
 _PHONE = re.compile(f"(?:{'|'.join(_PHONE_LAYOUTS)}){_EXTENSION}")
 _ANY_PHONE = re.compile(rf"\(?\+?{_DIGIT}{{7,15}}{_EXTENSION}")  # under a name that says so
 _PHONE_NAME = re.compile(
-    r"(?i)(phone|tel[eé]fono?|(^|[\W_])(tel|mobile?|fax|msisdn))[\W_]*(n[or]|num(ber)?|\d)?\W*$"
+    r"(?i)(phone|tel[eé]fono?|(^|[\W_]|(?-i:(?<=[a-z])(?=[A-Z])))(tel|mobile?|cell|fax|msisdn))"
+    r"[\W_]*(n[or]|num([bm]er)?|contact|\d)?\W*$"
 )
 CONTACT_DETAILS = ("e-mail addresses", "phone numbers")
 
 
 def contact_details(typed: Typed, cells: pl.Series) -> str | None:
-    """Which of `CONTACT_DETAILS` most cells are. Even where they recur, they name people."""
+    """Which of `CONTACT_DETAILS` many cells hold. Even where they recur, they name people."""
     values, column = typed.values, typed.column
     if not isinstance(values, Words) and not (column.is_number and (values >= 1e6).any()):
         return None
     is_named = _PHONE_NAME.search(column.name)
-    sample = [text.strip()[:200] for text in sample_of(as_strings(cells) if is_named else cells)]
+    if isinstance(values, Words):  # by distinct cells, since most rows may say "not given"
+        sample = values.levels[:: 1 + len(values.levels) // SAMPLE].tolist()
+    else:
+        sample = sample_of(as_strings(cells) if is_named else cells)
+    sample = [text.strip()[:200] for text in sample if not is_missing(text)]
     patterns = _EMAIL, _ANY_PHONE if is_named else _PHONE
     for what, pattern in zip(CONTACT_DETAILS, patterns, strict=True):
-        if 2 * sum(bool(pattern.fullmatch(text)) for text in sample) > len(sample):
+        if 3 * sum(bool(pattern.fullmatch(text)) for text in sample) > len(sample):
             return what
     return None
