@@ -74,24 +74,21 @@ class Exporter:
             raise ArithmeticError(
                 f"The ONNX graph differs from the fitted model by {max(errors):.2g}."
             )
-        graph, _, _ = self._graph(winner, doubles)
+        graph = self._graph(winner, doubles)
         return self._with_sums(serialize(graph, {METADATA_KEY: info.to_json()}), winner)
 
     def _member_errors(self, winner: Winner, doubles: Collection[int]) -> list[float]:
-        graph, blocks, members = self._graph(winner, doubles)
-        names = [graph.new_name() for _ in (*members, *blocks)]
-        for name, value in zip(names, [*members, *blocks.values()], strict=True):
-            graph.output(name, value, ("N", graph.new_name()))
-        feeds = self.dataset.feeds(self.context.plan.everything[:_CHECKED_ROWS])
-        got = open_session(serialize(graph)).run(names, feeds)
-        encoded = dict(zip(blocks, got[len(members) :], strict=True))
-        wanted = winner.member_predictions(replace(self.context.problem, blocks=encoded))
-        return [float(np.abs(a - b).max()) for a, b in zip(got, wanted, strict=False)]
+        """On rows that are encoded already: a session with 20,000 inputs takes long to open."""
+        graph, problem, rows = Graph(), self.context.problem, self.context.plan.everything
+        encoded = {name: block[rows[:_CHECKED_ROWS]] for name, block in problem.blocks.items()}
+        blocks = {k: graph.input(k, np.float32, ("N", v.shape[1])) for k, v in encoded.items()}
+        for member in winner.emit_members(problem, blocks, doubles):
+            graph.output(graph.new_name(), member, ("N", graph.new_name()))
+        got = open_session(serialize(graph)).run(None, encoded)
+        wanted = winner.member_predictions(replace(problem, blocks=encoded))
+        return [float(np.abs(a - b).max()) for a, b in zip(got, wanted, strict=True)]
 
-    def _graph(
-        self, winner: Winner, doubles: Collection[int]
-    ) -> tuple[Graph, dict[str, Value], list[Value]]:
-        """With the encoded blocks, and each member's predictions."""
+    def _graph(self, winner: Winner, doubles: Collection[int]) -> Graph:
         graph, problem, dataset = Graph(), self.context.problem, self.dataset
         # Rounded as the training rows were, whichever precision follows.
         blocks = {name: block.cast(np.float32) for name, block in self.emit_blocks(graph).items()}
@@ -105,7 +102,7 @@ class Exporter:
             members,
             np.array(labels, np.int64 if dataset.integer_labels else object),
         )
-        return graph, blocks, members
+        return graph
 
     def _with_sums(self, content: bytes, winner: Winner) -> bytes:
         network, dataset = winner.predictors[0], self.dataset

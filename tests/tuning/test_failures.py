@@ -26,7 +26,7 @@ from tests.tuning.searches import (
 SINGULAR = """
 models:
   sound: {family: elm, params: {L: 20, C: {low: 0.1, high: 10}}}
-  singular: {family: elm, params: {L: 100, C: 1.0e+300, activation: relu, direct: true, scale: 1.0e-9}}
+  singular: {family: elm, params: {solver: logistic, L: 100, C: 1.0e+300, scale: 1.0e-9}}
 """
 
 
