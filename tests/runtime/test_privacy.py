@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from automl_elm.runtime import overlap
 from automl_elm.runtime.metadata import ModelInfo
+from automl_elm.runtime.model import Model
 from automl_elm.table.options import TableOptions
-from tests.support import load_dataset
+from tests.support import load_dataset, small_model
 
 OPTIONS = TableOptions("ill", types={"diagnosis": "category", "note": "text"})
 
@@ -50,9 +52,43 @@ def test_the_row_filter_cannot_confirm_a_guess_at_a_cell(name, guess):
     assert true == wrong
 
 
-def test_the_filter_of_few_rows_has_as_many_false_hits():
-    (known,) = described(patients(n_rows=30)).provenance["row_filters"]
-    assert np.unpackbits(np.frombuffer(base64.b64decode(known["bits"]), np.uint8)).mean() > 0.09
+def screened(seed, n_rows):
+    random = np.random.default_rng(seed)
+    cells = {name: random.normal(70, 10, n_rows).round(1) for name in ("age", "weight", "height")}
+    secrets = {"hiv": random.choice(["neg", "pos"], n_rows), "y": random.integers(6, size=n_rows)}
+    return pd.DataFrame(cells | secrets)
+
+
+def regression(rows):
+    return load_dataset(rows, TableOptions("y", task="regression"))
+
+
+@pytest.mark.parametrize(("name", "guesses"), [("hiv", ["neg", "pos"]), ("y", range(6))])
+def test_who_knows_the_rest_of_a_row_cannot_settle_a_cell_by_the_filter(name, guesses):
+    rows = screened(0, 1_000)
+    model = Model(small_model(regression(rows)))
+    (known,) = model.info.provenance["row_filters"]
+    bits = np.unpackbits(np.frombuffer(base64.b64decode(known["bits"]), np.uint8))
+
+    def agrees(guess):
+        guessed = overlap._masked(model.labelled(rows.assign(**{name: guess})), model.info.profiles)
+        places, votes = overlap._votes(overlap._hashes(guessed), len(bits))
+        return bits[places] == votes
+
+    hits = np.array([agrees(guess) for guess in guesses])
+    is_true = np.array([rows[name] == guess for guess in guesses])
+    # A hit does not double a guess's odds, and a miss does not rule it out.
+    assert hits[is_true].mean() < 2 * hits[~is_true].mean()
+    assert hits[is_true].mean() < 0.9
+
+
+@pytest.mark.parametrize("n_rows", [100, 5_000])
+def test_a_hundred_training_rows_are_recognised_and_new_rows_are_not(n_rows):
+    for seed in range(5):
+        rows = screened(seed, n_rows)
+        model = Model(small_model(regression(rows)))
+        assert model.evaluate(rows.sample(100, random_state=0)).trained_share > 0.6
+        assert model.evaluate(screened(seed + 5, 300)).trained_share == 0
 
 
 def test_the_edges_of_bins_give_no_lone_number_away():
@@ -71,3 +107,10 @@ def test_copied_training_rows_are_recognised_and_new_rows_of_few_values_are_not(
         return load_dataset(pd.DataFrame(cells, columns=list("abcdy")), TableOptions("y"))
 
     assert ModelInfo.describe(answers(0)).trained_share(answers(1)) == 0
+
+    def factorial(seed):
+        cells = pd.DataFrame(list(np.ndindex(6, 6, 6)) * 3, columns=list("abc"))
+        outcome = np.random.default_rng(seed).choice(["no", "yes"], len(cells))
+        return load_dataset(cells.assign(y=outcome), TableOptions("y"))
+
+    assert ModelInfo.describe(factorial(0)).trained_share(factorial(1)) == 0
