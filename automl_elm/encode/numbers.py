@@ -9,7 +9,7 @@ from automl_elm.onnx import Value
 SOFT_LIMIT = 5.0
 WINSORISED = 0.01  # the share of rows at each end that cannot move a mean or a spread
 MAX_KNOTS = 64
-_ALL_KNOTS = 2**18  # in a table of thousands of columns, they would fill most of the file
+_WIDE, _KNOTS_IF_WIDE = 4_096, 16  # with more columns, knots would fill most of the file
 _LARGEST = 1e300  # infinities are clipped to it, which leaves room for a difference
 _FARTHEST = 1e100  # in units of spread, which leaves room for a square
 
@@ -52,7 +52,7 @@ class Ranks:
     def fit(cls, ordered: np.ndarray) -> Ranks:
         """`ordered` is (columns, rows), each sorted."""
         n_rows = ordered.shape[1]
-        most = min(MAX_KNOTS, max(16, _ALL_KNOTS // len(ordered)))
+        most = MAX_KNOTS if len(ordered) <= _WIDE else _KNOTS_IF_WIDE
         quantiles = np.linspace(0, n_rows - 1, most).round().astype(int)
         at, middle = ordered[:, quantiles], _middle_ranks(ordered, quantiles)
         # A value that several quantiles share is one knot, at the first of them.

@@ -1,5 +1,6 @@
 """What `inspect` shows: each column's type, missing values and fate."""
 
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,7 @@ def _values(typed: Typed) -> str:
         frequent = [i for i in np.argsort(-values.counts, kind="stable")[:4] if values.levels[i]]
         spelled = values.as_spelled()
         n_levels = int((values.levels != "").sum())
-        shown = [spelled[position][:20] for position in frequent[:3]]
+        shown = [unicodedata.normalize("NFC", spelled[position])[:20] for position in frequent[:3]]
         return f"{count(n_levels, 'value')}: {', '.join(shown)}" + ", ..." * (n_levels > 3)
     if np.isnan(values).all():
         return ""

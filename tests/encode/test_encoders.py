@@ -201,6 +201,15 @@ def test_a_trend_runs_on_in_time_order_and_else_the_excess_is_given(in_time_orde
     assert ("year" in encoder.cycles) != in_time_order
 
 
+def test_the_ranks_of_thousands_of_columns_follow_the_true_ones():
+    x = np.random.default_rng(7).lognormal(size=(5_000, 80))
+    graph, encoder = Graph(), NumberEncoder.fit(x)
+    graph.output("out", encoder.emit(graph.input("x", float, ("N", 5_000)))["rank"], ("N", 5_000))
+    [got] = open_session(serialize(graph)).run(None, {"x": x.T.copy()})
+    ranks = x.argsort().argsort()
+    assert np.abs(got.T - (ranks - ranks.mean()) / ranks.std()).mean() < 0.05
+
+
 def test_the_flags_of_a_wide_table_stay_within_their_budget():
     random = np.random.default_rng(6)
     table = {f"c{j}": [f"v{v}" for v in random.integers(40, size=400)] for j in range(60)}
