@@ -13,17 +13,9 @@ from mlflow.artifacts import download_artifacts
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
-from automl_elm.errors import InputError
-from automl_elm.registry.names import no_such_model, no_such_version
+from automl_elm.errors import InputError, suggest
 from automl_elm.tracking import tags
-from automl_elm.tracking.client import (
-    aliases_of,
-    every_page,
-    has_code,
-    open_client,
-    versions_of,
-    with_tags,
-)
+from automl_elm.tracking.client import NOT_FOUND, Client, every_page, ignoring
 from automl_elm.tracking.location import Store, cause, local_path, ui_page
 from automl_elm.tracking.tags import CHALLENGER, CHAMPION, MODEL_FILE
 
@@ -37,40 +29,40 @@ class Catalogue:
         # Those who share a registry need no tracking database of their own.
         lacks_runs = store.database and not store.database.exists()
         self._store = store.registry if lacks_runs else store
-        self._client = open_client(self._store)
+        self._client = Client(self._store)
 
     def names(self) -> list[str]:
         return [model.name for model in every_page(self._client.search_registered_models)]
 
     def aliases(self, name: str) -> dict[str, int]:
-        try:
-            return aliases_of(self._client, name)
-        except MlflowException as error:
-            if has_code(error, "RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE", "NOT_FOUND"):
-                raise no_such_model(name, self.names(), self._store.registry) from None
-            raise
+        with ignoring(*NOT_FOUND):
+            return self._client.aliases(name)
+        raise self._no_such_model(name)
 
     def versions(self, name: str) -> list[dict[str, Any]]:
         """Every version, newest first."""
-        aliases, found = self.aliases(name), versions_of(self._client, name)
-        return [_described(with_tags(self._client, self._store, each), aliases) for each in found]
+        aliases = self.aliases(name)
+        return [self._described(each, aliases) for each in self._client.versions(name)]
 
     def find(self, name: str, which: str) -> tuple[int, int]:
         """The number and creation time of the version meant by digits, `latest` or an alias."""
         aliases = self.aliases(name)
         if (number := aliases.get(which)) is None:
-            numbers = [int(version.version) for version in versions_of(self._client, name)]
+            numbers = [str(version.version) for version in self._client.versions(name)]
             if not numbers:
-                raise no_such_model(name, self.names(), self._store.registry)
-            if which != "latest" and which not in map(str, numbers):
-                raise no_such_version(name, which, numbers, aliases)
-            number = numbers[0] if which == "latest" else int(which)
+                raise self._no_such_model(name)
+            if which != "latest" and which not in numbers:
+                wanted = f"version {which}" if which.isdigit() else f"@{which}"
+                known = [f"@{alias}" for alias in aliases] + numbers
+                listed = ", ".join(known[:12]) + (", ..." if len(known) > 12 else "")
+                raise InputError(f"The model {name!r} has no {wanted}. Choose from {listed}.")
+            number = int(numbers[0] if which == "latest" else which)
         return number, self._client.get_model_version(name, str(number)).creation_timestamp
 
     def details(self, name: str, number: int) -> dict[str, Any]:
         """All that a version's record says, and the way to the search that made it."""
         version = self._client.get_model_version(name, str(number))
-        facts = _described(version, self.aliases(name))
+        facts = self._described(version, self.aliases(name))
         return facts | {
             "versions": _parsed(version.tags.get("versions"), json.loads) or {},
             "search_link": self._search_link(facts["run_id"]),
@@ -100,7 +92,8 @@ class Catalogue:
 
     def former_champions(self, name: str) -> list[int]:
         known = self._client.get_registered_model(name).tags
-        return json.loads(known.get(tags.FORMER_CHAMPIONS, "[]"))
+        kept = known.get(tags.FORMER_CHAMPIONS) or known.get(tags.OLD_FORMER_CHAMPIONS)
+        return json.loads(kept or "[]")
 
     def set_former_champions(self, name: str, numbers: list[int]) -> None:
         kept = json.dumps(numbers[-500:])  # a tag's length is limited
@@ -116,27 +109,29 @@ class Catalogue:
             return run_id and f"automl-elm ui --run {shlex.quote(run_id)}"
         with suppress(MlflowException):  # the run may be gone
             experiment_id = self._client.get_run(run_id or "").info.experiment_id
-            return str(self._store).rstrip("/") + ui_page(
-                f"experiments/{experiment_id}/runs/{run_id}"
-            )
+            page = ui_page(f"experiments/{experiment_id}/runs/{run_id}")
+            return self._store.identity + page
         return None
 
+    def _described(self, version: ModelVersion, aliases: dict[str, int]) -> dict[str, Any]:
+        number, known = int(version.version), self._client.tags_of(version)
+        return {
+            "name": version.name,
+            "version": number,
+            "aliases": sorted(alias for alias, holder in aliases.items() if holder == number),
+            "created": datetime.fromtimestamp(version.creation_timestamp // 1000, UTC).isoformat(),
+            "family": known.get("family"),
+            "metric": known.get("metric"),
+            "score": _parsed(known.get("score"), float),
+            "bytes": _parsed(known.get("bytes"), int),
+            "data_hash": known.get("data_hash"),
+            "run_id": version.run_id or known.get(tags.SOURCE_RUN),
+        }
 
-def _described(version: ModelVersion, aliases: dict[str, int]) -> dict[str, Any]:
-    number, known = int(version.version), version.tags
-    created = datetime.fromtimestamp(version.creation_timestamp // 1000, UTC)
-    return {
-        "name": version.name,
-        "version": number,
-        "aliases": sorted(alias for alias, holder in aliases.items() if holder == number),
-        "created": created.isoformat(),
-        "family": known.get("family"),
-        "metric": known.get("metric"),
-        "score": _parsed(known.get("score"), float),
-        "bytes": _parsed(known.get("bytes"), int),
-        "data_hash": known.get("data_hash"),
-        "run_id": version.run_id or known.get(tags.SOURCE_RUN),
-    }
+    def _no_such_model(self, name: str) -> InputError:
+        others, store = [other for other in self.names() if other != name], self._store.registry
+        fix = suggest(name, others) if others else "Register one with `automl-elm tune`."
+        return InputError(f"The registry in {store} has no version of a model {name!r}. {fix}")
 
 
 def _parsed(text: str | None, parse: Callable[[Any], Any]) -> Any:

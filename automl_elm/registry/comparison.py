@@ -87,8 +87,8 @@ def compare(
         facts = metric.score(answers[number]), len(model.content), _latency_ms(model, rows[number])
         against: tuple[Any, ...] = ()
         if number != first or len(models) == 1:
-            rival = metric.score if number != first else metric.constant_score
-            difference, interval = paired_difference(answers[number], answers[first], metric, rival)
+            other = metric.score if number != first else metric.constant_score
+            difference, interval = paired_difference(answers[number], answers[first], metric, other)
             against = difference, interval, _verdict(interval, metric)
         scores.append(VersionScore(number, *facts, share, *against))
     return Comparison(metric.name, len(weights), scores)
@@ -107,8 +107,8 @@ def paired_difference(
     resamples = (random.choice(counted, size) for _ in range(_RESAMPLES))
     drawn = [metric.score(answers.take(r)) - score_baseline(baseline.take(r)) for r in resamples]
     # A smaller resample scatters more widely, by the root of the ratio of sizes.
-    reach = (np.nanquantile(drawn, [0.025, 0.975]) - difference) * (size / len(counted)) ** 0.5
-    return difference, (difference + float(reach[0]), difference + float(reach[1]))
+    spread = (np.nanquantile(drawn, [0.025, 0.975]) - difference) * (size / len(counted)) ** 0.5
+    return difference, (difference + float(spread[0]), difference + float(spread[1]))
 
 
 def _verdict(interval: Interval | None, metric: Metric) -> str:

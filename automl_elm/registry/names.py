@@ -3,16 +3,11 @@
 import os
 import re
 import shlex
-from collections.abc import Collection
 
-from automl_elm.errors import InputError, suggest
+from automl_elm.errors import InputError
 from automl_elm.tracking.location import slug
 
 _ADDRESS = re.compile(r"models:/(?P<name>[^/@]+)(?:@(?P<alias>[\w-]+)|/(?P<number>\d{1,9}|latest))")
-
-
-class NoSuchVersion(InputError):
-    """The model is there, but not this number or alias."""
 
 
 def model_name(text: str) -> str:
@@ -60,19 +55,3 @@ def name_and_version(model: str, version: str | None, default: str) -> tuple[str
     if version:
         raise InputError(f"{model!r} names a version already. Leave out {version!r}.")
     return parse_address(f"models:/{name}")
-
-
-def no_such_model(name: str, known: Collection[str], store: object) -> InputError:
-    others = [other for other in known if other != name]
-    fix = suggest(name, others) if others else "Register one with `automl-elm tune`."
-    return InputError(f"The registry in {store} has no version of a model {name!r}. {fix}")
-
-
-def no_such_version(
-    name: str, which: str, numbers: Collection[int], aliases: Collection[str]
-) -> InputError:
-    wanted = f"version {which}" if which.isdigit() else f"@{which}"
-    known = [f"@{alias}" for alias in aliases] + [str(n) for n in sorted(numbers, reverse=True)]
-    more = ", ..." if len(known) > 12 else ""
-    listed = ", ".join(known[:12])
-    return NoSuchVersion(f"The model {name!r} has no {wanted}. Choose from {listed}{more}.")

@@ -8,8 +8,7 @@ from automl_elm.errors import InputError
 from automl_elm.metrics import METRICS
 from automl_elm.registry.comparison import FEWEST_ROWS, Comparison
 from automl_elm.registry.compatibility import breaking_changes
-from automl_elm.registry.loading import Version, ask_registry, find
-from automl_elm.registry.names import NoSuchVersion
+from automl_elm.registry.loading import ask_registry, find
 from automl_elm.runtime.model import Model
 from automl_elm.tracking.tags import CHALLENGER, CHAMPION
 
@@ -33,7 +32,15 @@ def promote(
     force: bool,
 ) -> Change:
     """Make a version the champion. Even `force` promotes no version that does not load."""
-    candidate, champion = _candidate(name, which), _champion(name)
+    aliases = ask_registry("aliases", name)
+    champion = aliases.get(CHAMPION)
+    # No other version stands in for the challenger: it may be one that was rolled back.
+    if which == CHALLENGER not in aliases and (newest := find(name, "latest").version) != champion:
+        raise InputError(
+            f"{name} has no @challenger, as after a rollback. To promote its newest version all "
+            f"the same, run `automl-elm models promote {shlex.quote(name)} {newest}`."
+        )
+    candidate = find(name, which)
     number = candidate.version
     if number == champion:
         return Change(name, number, champion)
@@ -77,20 +84,6 @@ def _champion(name: str) -> int | None:
     return ask_registry("aliases", name).get(CHAMPION)
 
 
-def _candidate(name: str, which: str) -> Version:
-    """No other version stands in for the challenger: it may be one that was rolled back."""
-    try:
-        return find(name, which)
-    except NoSuchVersion:
-        newest = find(name, "latest").version
-        if which != CHALLENGER or newest == _champion(name):
-            raise
-        raise InputError(
-            f"{name} has no @challenger, as after a rollback. To promote its newest version all "
-            f"the same, run `automl-elm models promote {shlex.quote(name)} {newest}`."
-        ) from None
-
-
 def _refuse_breaking(name: str, models: Mapping[int, Model]) -> None:
     (champion, old), (number, new) = models.items()
     if changes := breaking_changes(old.info, new.info):
@@ -119,10 +112,10 @@ def _refuse_unproven(name: str, comparison: Comparison, margin: float | None) ->
     *champion, new = comparison.versions
     if new.verdict == "better":
         return
-    rival = f"the champion, version {champion[0].version}" if champion else "a constant guess"
+    baseline = f"the champion, version {champion[0].version}" if champion else "a constant guess"
     if new.difference is None or new.difference_interval is None:
         raise InputError(
-            f"These rows are too few to compare version {new.version} of {name} with {rival}. "
+            f"These rows are too few to compare version {new.version} of {name} with {baseline}. "
             f"Give --data at least {FEWEST_ROWS} rows of like weight. {_FORCE}"
         )
     low, high = new.difference_interval
@@ -137,7 +130,7 @@ def _refuse_unproven(name: str, comparison: Comparison, margin: float | None) ->
         finding = "is not clearly better than"
         fix = "The verdict is unclear. Give more rows, or allow a loss with --margin. "
     raise InputError(
-        f"Version {new.version} of {name} {finding} {rival}: {comparison.metric} "
+        f"Version {new.version} of {name} {finding} {baseline}: {comparison.metric} "
         f"{new.score:.4g} against {new.score - new.difference:.4g} on {comparison.n_rows} rows "
         f"(95% interval of the difference: {low:+.3g} to {high:+.3g}). {fix}{_FORCE}"
     )

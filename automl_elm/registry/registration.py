@@ -7,7 +7,8 @@ from contextlib import ExitStack
 from automl_elm.errors import Notify
 from automl_elm.tracking.location import cause, chosen_experiment
 from automl_elm.tracking.outbox import Outbox
-from automl_elm.tracking.run import ParentRun, check_registry_takes
+from automl_elm.tracking.run import ParentRun
+from automl_elm.tracking.steps import search_fields
 
 
 def register(
@@ -18,17 +19,15 @@ def register(
     tags: Mapping[str, object] | None = None,
     beats_constant: bool = True,
 ) -> int | None:
-    """Make an ONNX file a version of `name`, with a run of its own.
-
-    None if the store went away meanwhile: the version is then kept for `models sync`.
-    """
+    """A new version of `name`, with a run of its own. None if it is kept for `models sync`."""
     outbox, search_id, tags = Outbox.current(), secrets.token_hex(12), tags or {}
-    check_registry_takes(name, outbox.store)
-    experiment = chosen_experiment(None, default=name)
+    outbox.store.check_name(name)
+    search = search_fields(search_id, "update", chosen_experiment(None, default=name), {})
+    search["run_tags"] |= {key: str(value) for key, value in tags.items()}
     with ExitStack() as stack:
         try:
             stack.enter_context(outbox.lock(search_id))
-            run = ParentRun(outbox, search_id, "update", experiment, {}, tags, None, notify)
+            run = ParentRun(outbox, search, None, notify)
         except OSError as error:
             raise outbox.store.unusable(cause(error)) from error
         stack.push(lambda error, *_: run.close(error))

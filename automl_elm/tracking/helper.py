@@ -36,6 +36,7 @@ _DEFAULTS = QUIET | {
 }
 # MLflow imports these if it finds them, which doubles its start. Its client needs none.
 _UNNEEDED = ("numpy", "pandas", "polars", "pyarrow", "scipy")
+DIED = "the process that runs MLflow's client has died"
 _IDLE_SECONDS = 10.0  # for which a process is kept, so that the next call need not import MLflow
 
 
@@ -60,7 +61,10 @@ class Helper:
             answer = pickle.load(self._process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError) as error:
             self.end()
-            raise ConnectionError("the process that runs MLflow's client has died") from error
+            raise ConnectionError(DIED) from error
+        except BaseException:  # the next call would get this one's answer
+            self.end()
+            raise
         if isinstance(answer, Exception):
             raise answer
         return answer
@@ -102,10 +106,6 @@ def borrowed() -> Iterator[Helper]:
         timer.cancel()
     try:
         yield helper
-    except BaseException as error:
-        if not isinstance(error, InputError):  # an answer may still be on its way
-            helper.end()
-        raise
     finally:
         _idle[helper] = timer = threading.Timer(_IDLE_SECONDS, _retire, [helper])
         timer.daemon = True
@@ -114,6 +114,8 @@ def borrowed() -> Iterator[Helper]:
 
 def ask(function: str, *arguments: Any) -> Any:
     """One call, whose function takes the current store before the arguments."""
+    if not find_spec("mlflow"):  # a server's environment may be slim
+        raise InputError("The registry needs MLflow's client. Run: pip install mlflow-skinny")
     store = Store.current()
     with borrowed() as helper:
         try:
@@ -128,8 +130,6 @@ def _retire(helper: Helper) -> None:
 
 
 def _start() -> subprocess.Popen[bytes]:
-    if not find_spec("mlflow"):
-        raise InputError("The registry needs MLflow's client. Run: pip install mlflow-skinny")
     return subprocess.Popen(
         [sys.executable, "-P", "-c", f"import {__name__} as helper; helper.serve()"],
         stdin=subprocess.PIPE,
@@ -172,9 +172,9 @@ def serve() -> None:
     with suppress(OSError):
         for request in iter(requests.get, None):
             _send(answers, _answer(*request))
-    for duty in at_exit[:]:
+    for function in at_exit[:]:
         with suppress(Exception):
-            duty()
+            function()
     os._exit(0)
 
 

@@ -92,6 +92,13 @@ class Store:
                     return self.artifacts / inside
         return None
 
+    def check_name(self, model: str) -> None:
+        if self.has_unity_catalog and not re.fullmatch(r"[^.]+\.[^.]+\.[^.]+", model):
+            raise InputError(
+                f"The registry is Unity Catalog, where {model!r} cannot name a model. Give --name "
+                f"three parts, such as CATALOG.SCHEMA.{re.sub(r'[.-]', '_', model)}."
+            )
+
     def unusable(self, cause: str) -> InputError:
         if self.database:
             fix = "Check that it is an MLflow database, and that it and its folder can be written."

@@ -20,35 +20,32 @@ from automl_elm.files import replacing
 from automl_elm.tracking.helper import Helper, borrowed
 from automl_elm.tracking.location import Store
 from automl_elm.tracking.locks import lock
-from automl_elm.tracking.steps import Step, now, trial_step
+from automl_elm.tracking.steps import Step, search_fields, trial_step
 from automl_elm.tracking.trial_log import TrialLog, logs_in
 
 FORMAT_VERSION = 1
-_RECORDER = "automl_elm.tracking.client.recorder"
-BEGIN, PERFORM, _HAS_SEARCH = (f"{_RECORDER}:{f}" for f in ("begin", "perform", "has_search"))
+BEGIN, WRITE = "automl_elm.tracking.client.writer:begin", "automl_elm.tracking.client.writer:write"
 _STEPS = {"log_trial", "log_files", "register", "close"}
+_UNREADABLE = ValueError, KeyError, TypeError, OSError
 
 
 @dataclass(frozen=True)
 class Entry:
     path: Path
-    store: str | None  # its identity, since the URI may have a password; None if not known
-    registry: str | None
-    search: dict[str, Any]  # the arguments of `Recorder`
+    search: dict[str, Any]
+    store: str | None = None  # its identity, since the URI may have a password; None for any
+    registry: str | None = None
     steps: tuple[Step, ...] = ()
     log: str | None = None  # a file in `searches/`
 
     @classmethod
     def read(cls, path: Path) -> Entry:
         kept = json.loads(path.read_bytes(), object_hook=_decode)
-        if kept["format_version"] > FORMAT_VERSION:
+        if kept.pop("format_version") > FORMAT_VERSION:
             raise InputError("A newer automl-elm wrote them. Upgrade to send them")
-        steps = tuple((step, arguments) for step, arguments in kept["steps"])
-        if unknown := {step for step, _ in steps} - _STEPS:
+        if unknown := {step for step, _ in kept["steps"]} - _STEPS:
             raise InputError(f"{unknown.pop()!r} is not a kind of record")
-        return cls(
-            path, kept["store"], kept.get("registry"), kept["search"], steps, kept.get("log")
-        )
+        return cls(path, **kept)
 
     def is_for(self, store: Store) -> bool:
         is_here = self.store in (None, store.identity)
@@ -62,85 +59,69 @@ class Entry:
             stream.write(text.encode())
 
 
-@dataclass(frozen=True)
 class Outbox:
-    store: Store
-    folder: Path
+    def __init__(self, store: Store) -> None:
+        self.store, self.logs = store, store.own_folder / "searches"
+        self._unsent = store.own_folder / "unsent"
 
     @classmethod
     def current(cls) -> Outbox:
-        store = Store.current()
-        return cls(store, store.own_folder)
-
-    @property
-    def logs(self) -> Path:
-        return self.folder / "searches"
+        return cls(Store.current())
 
     def lock(self, search_id: str) -> AbstractContextManager[bool]:
-        return lock(self.folder / "locks", search_id)
+        return lock(self.store.own_folder / "locks", search_id)
 
-    def add(self, search: dict[str, Any], log: TrialLog | None, knows_store: bool = True) -> Entry:
-        path = self.folder / "unsent" / f"{time.time_ns()}-{secrets.token_hex(4)}.json"
-        store = self.store.identity if knows_store else None
-        registry = self.store.registry.identity if knows_store else None
-        entry = Entry(path, store, registry, search, log=log.path.name if log else None)
+    def add(self, search: dict[str, Any], log: TrialLog | None) -> Entry:
+        """That of a resumed search takes the place of its earlier ones."""
+        own = [e for e in self._entries() if e.search["search_id"] == search["search_id"]]
+        earlier = [entry for entry in own if entry.is_for(self.store)]
+        steps = tuple(step for entry in earlier for step in entry.steps if step[0] != "close")
+        stores = self.store.identity, self.store.registry.identity
+        entry = Entry(self._new_path(), search, *stores, steps, log.path.name if log else None)
         entry.write()
+        for each in earlier:
+            each.path.unlink()
         return entry
 
-    def entries(self) -> Iterator[Entry]:
-        """Those that can be read, oldest first."""
-        for path in self._paths():
-            with suppress(ValueError, KeyError, TypeError, OSError):
-                yield Entry.read(path)
-
-    def adopt(self, name: str | None = None) -> None:
-        """Enter the logs of the first release, which noted neither their store nor what it had."""
-        for log in self._unlocked(logs_in(self.logs, name)):
-            if "has_entry" not in log.header:
-                search = {
-                    "search_id": log.search_id,
-                    "experiment": log.header["same"]["experiment"],
-                    "run_name": log.header["name"],
-                    "params": {},
-                    "run_tags": {},
-                    "started": now(),
-                }
-                self.add(search, log, knows_store=False)
-                replace(log, header=log.header | {"has_entry": True}).rewrite(log.trials())
-
     def discard_old_logs(self, name: str) -> None:
-        """Keep a model's latest log for --resume, and those that MLflow still needs."""
-        for log in self._unlocked(logs_in(self.logs, name)[:-1]):
-            if "has_entry" in log.header and all(e.log != log.path.name for e in self.entries()):
+        """Keep a model's latest log for --resume, and those that MLflow may still need."""
+        for log in self._logs_without_entry(logs_in(self.logs, name)[:-1]):
+            if "has_entry" in log.header:
                 log.path.unlink()
 
-    def send(self, helper: Helper, notify: Notify, is_asked: bool = False) -> tuple[int, int]:
-        """Fill in the searches that have ended. Counts those sent and those left.
+    def sync(self, notify: Notify) -> tuple[int, int]:
+        """`send`, with the logs of the first release, which do not say what their store has."""
+        try:
+            for log in self._logs_without_entry(logs_in(self.logs)):
+                if "has_entry" not in (header := log.header):
+                    experiment = {"experiment": header["same"]["experiment"]}
+                    search = search_fields(log.search_id, header["name"], experiment, {})
+                    Entry(self._new_path(), search | {"run_tags": {}}, log=log.path.name).write()
+                    replace(log, header=header | {"has_entry": True}).rewrite(log.trials())
+        except OSError as error:
+            folder = self.store.own_folder
+            raise InputError(f"Cannot write in {folder}: {error.strerror}.") from error
+        for entry in self._entries():
+            if not entry.is_for(self.store):
+                stores = " and ".join(dict.fromkeys(filter(None, (entry.store, entry.registry))))
+                notify(f"The records in {entry.path} wait for another store: {stores}.")
+        with borrowed() as helper:
+            return self.send(helper, notify)
 
-        Unless the user asks, a log of unknown origin goes only to a store that has its run.
-        """
+    def send(self, helper: Helper, notify: Notify) -> tuple[int, int]:
+        """Fill in the searches that have ended. Counts those sent and those left."""
         sent = left = 0
         for path in self._paths():
             try:
-                entry = Entry.read(path)
-                if not entry.is_for(self.store):
-                    if is_asked:
-                        stores = " and ".join(
-                            dict.fromkeys(filter(None, (entry.store, entry.registry)))
-                        )
-                        notify(f"The records in {path} wait for another store: {stores}.")
-                    continue
-                if not (
-                    entry.store or is_asked or helper.call(_HAS_SEARCH, self.store, entry.search)
-                ):
+                if not (entry := Entry.read(path)).is_for(self.store):
                     continue
                 with self.lock(entry.search["search_id"]) as is_free:
-                    if not is_free or not path.exists():
+                    if not is_free:
                         continue
-                    sent += self._replay(Entry.read(path), helper, notify)
+                    sent += self._replay(Entry.read(path), helper, notify)  # it may have grown
                     path.unlink()
                 self.discard_old_logs(entry.search["run_name"])
-            except (ValueError, KeyError, TypeError, OSError) as error:
+            except _UNREADABLE as error:
                 if path.exists():
                     left += 1
                     notify(
@@ -159,7 +140,7 @@ class Outbox:
         model = ""
         for step, arguments in [*steps, ("close", {})]:
             try:
-                answer = helper.call(PERFORM, step, arguments)
+                answer = helper.call(WRITE, step, arguments)
             except InputError as error:
                 if step != "log_trial":
                     raise
@@ -171,30 +152,26 @@ class Outbox:
             notify(f"Filled in the MLflow records of the search {name!r}.{model}")
         return bool(steps)
 
+    def _new_path(self) -> Path:
+        return self._unsent / f"{time.time_ns()}-{secrets.token_hex(4)}.json"
+
     def _paths(self) -> list[Path]:
-        return sorted((self.folder / "unsent").glob("[0-9]*"))
+        return sorted(self._unsent.glob("[0-9]*"))
 
-    def _unlocked(self, paths: list[Path]) -> Iterator[TrialLog]:
-        """Each readable log of a search that is not running, while holding its lock."""
+    def _entries(self) -> Iterator[Entry]:
+        for path in self._paths():
+            with suppress(*_UNREADABLE):
+                yield Entry.read(path)
+
+    def _logs_without_entry(self, paths: list[Path]) -> Iterator[TrialLog]:
+        """Each that is readable and whose search is not running, while holding its lock."""
         for path in paths:
-            try:
-                search_id = TrialLog.open(path).search_id
-            except InputError, FileNotFoundError:
-                continue
-            with self.lock(search_id) as is_free:
-                if is_free and path.exists():
+            with (
+                suppress(InputError, FileNotFoundError),
+                self.lock(TrialLog.open(path).search_id) as is_free,
+            ):
+                if is_free and all(entry.log != path.name for entry in self._entries()):
                     yield TrialLog.open(path)
-
-
-def sync(notify: Notify) -> tuple[int, int]:
-    """Send all that waits for the current store. Counts the searches sent and those left."""
-    outbox = Outbox.current()
-    try:
-        outbox.adopt()
-    except OSError as error:
-        raise InputError(f"Cannot write in {outbox.folder}: {error.strerror}.") from error
-    with borrowed() as helper:
-        return outbox.send(helper, notify, is_asked=True)
 
 
 def _encode(content: bytes) -> dict[str, str]:

@@ -52,7 +52,7 @@ _LONGEST_TAG = 5_000
 
 
 def package(content: bytes, more_tags: Mapping[str, object]) -> dict[str, Any]:
-    """The arguments of `Recorder.register` that follow from the file."""
+    """The arguments of `Writer.register` that follow from the file."""
     model = onnx.load_from_string(content)
     metadata = {entry.key: entry.value for entry in model.metadata_props}
     info = ModelInfo.from_json(metadata[METADATA_KEY])

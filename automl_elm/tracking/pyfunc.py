@@ -23,23 +23,27 @@ class FrameModel:
 
     def predict(self, frame: pd.DataFrame, params: object = None) -> pd.DataFrame:
         try:
-            self._refuse_lost_levels(frame)
-            return self._model.predict(frame)
+            return self._model.predict(self._checked(frame))
         except InputError as error:  # MLflow's server then answers 400 with the message
             raise MlflowException.invalid_parameter_value(str(error)) from error
 
     def get_raw_model(self) -> Model:
         return self._model
 
-    def _refuse_lost_levels(self, frame: pd.DataFrame) -> None:
+    def _checked(self, frame: pd.DataFrame) -> pd.DataFrame:
         """MLflow reads CSV with pandas' defaults, and its callers would never see a notice."""
+        frame = frame.copy(deep=False)
         for column in self._fragile:
             cells = frame[column.name].astype(object)
+            # That reader leaves none of these, so beside one of them a null is a missing value.
+            if any(cell is None for cell in cells) or cells.isin(["", *PANDAS_NULLS]).any():
+                frame[column.name] = cells = cells.where(cells.notna(), "")
             if loss := lost_level(column, cells.where(cells.notna(), None).tolist()):
                 raise InputError(
                     f"{loss} To MLflow's commands and server, send JSON in which every level is a "
                     'string and a missing one is "". `automl-elm serve` reads CSV as it is spelled.'
                 )
+        return frame
 
 
 def load_pyfunc(path: str) -> FrameModel:

@@ -9,8 +9,8 @@ from typing import Any, Self
 from automl_elm.errors import InputError, Notify
 from automl_elm.tracking.location import chosen_experiment
 from automl_elm.tracking.outbox import Outbox
-from automl_elm.tracking.run import ParentRun, check_registry_takes
-from automl_elm.tracking.steps import trial_step
+from automl_elm.tracking.run import ParentRun
+from automl_elm.tracking.steps import search_fields, trial_step
 from automl_elm.tracking.trial_log import Frame, TrialLog, as_json, logs_in
 
 
@@ -45,22 +45,21 @@ class Recording:
         if not self.is_tracked:
             return self
         outbox = Outbox.current()
-        check_registry_takes(self._name, outbox.store)
+        outbox.store.check_name(self._name)
         with ExitStack() as locks:
             try:
-                outbox.adopt(self._name)
                 self._log = log = self._reopen(outbox, locks) or self._create(outbox, locks)
                 outbox.discard_old_logs(self._name)
-                names = log.search_id, self._name, self._experiment
-                self._run = ParentRun(outbox, *names, self._params, {}, log, self._notify)
+                search = search_fields(log.search_id, self._name, self._experiment, self._params)
+                self._run = ParentRun(outbox, search, log, self._notify)
             except OSError as error:
                 raise InputError(
-                    f"Cannot write in {outbox.folder}: {error.strerror}. "
+                    f"Cannot write in {outbox.store.own_folder}: {error.strerror}. "
                     "Run `tune` in a folder that you can write to."
                 ) from error
             self._locks = locks.pop_all()
         for fields, _ in self.earlier:
-            self._run.sender.send(trial_step(fields))
+            self._run.send(trial_step(fields))
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
@@ -75,7 +74,7 @@ class Recording:
     @property
     def run_id(self) -> str:
         """The parent run's id. Waits until the store is open."""
-        return self._run.sender.run_id() if self.is_tracked else ""
+        return self._run.run_id() if self.is_tracked else ""
 
     def log_trial(self, fields: Mapping[str, Any], arrays: bytes) -> None:
         if not self.is_tracked:
@@ -85,16 +84,16 @@ class Recording:
                 self._log.append(fields, arrays)
             except OSError as error:  # a full disk ends the writing, not the search
                 self._log_failure = error
-        self._run.sender.send(trial_step(fields))
+        self._run.send(trial_step(fields))
 
     def check(self) -> None:
         """Raise if the store has turned out to be unusable. Never waits."""
         if self.is_tracked:
-            self._run.sender.check()
+            self._run.check()
 
     def backlog_seconds(self) -> float:
         """About how long MLflow would still take if the search ended now."""
-        return self._run.sender.backlog_seconds() if self.is_tracked else 0.0
+        return self._run.backlog_seconds() if self.is_tracked else 0.0
 
     def mark_interrupted(self) -> None:
         """For a caller that catches Ctrl-C: the run then ends as KILLED."""
@@ -110,7 +109,7 @@ class Recording:
         """Log `files`, and make the model a version. None if the store cannot take it now."""
         if not self.is_tracked:
             return None
-        self._run.sender.send(("log_files", {"files": dict(files)}))
+        self._run.send(("log_files", {"files": dict(files)}))
         return self._run.register(content, self._name, metrics, {}, beats_constant)
 
     def _reopen(self, outbox: Outbox, locks: ExitStack) -> TrialLog | None:
@@ -143,5 +142,5 @@ class Recording:
         search_id = secrets.token_hex(12)
         locks.enter_context(outbox.lock(search_id))
         header = {"search_id": search_id, "name": self._name, "plan_seconds": self.plan_seconds}
-        header |= {"same": self._same, "has_entry": True}  # see `Outbox.adopt`
+        header |= {"same": self._same, "has_entry": True}  # see `Outbox.sync`
         return TrialLog.create(outbox.logs, header)

@@ -1,16 +1,38 @@
 """Records as the plain values that MLflow stores. They cross a pipe, and may wait in a file."""
 
+import getpass
 import math
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from automl_elm.tracking import tags
+from automl_elm.tracking.location import active_run
 
 type Step = tuple[str, dict[str, Any]]
-"""A method of `Recorder` and its arguments."""
+"""A method of `Writer` and its arguments."""
 
 _STATUS = {"finished": "FINISHED", "pruned": "KILLED", "stopped": "KILLED", "failed": "FAILED"}
+
+
+def search_fields(
+    search_id: str, name: str, experiment: Mapping[str, str], params: Mapping[str, object]
+) -> dict[str, Any]:
+    """The parent run."""
+    origin = {"mlflow.source.name": "automl-elm", "mlflow.source.type": "LOCAL"}
+    with suppress(KeyError, OSError):  # a container's user may have no name
+        origin["mlflow.user"] = getpass.getuser()
+    if parent := active_run()[0]:
+        origin[tags.PARENT] = parent
+    return {
+        **experiment,
+        "search_id": search_id,
+        "run_name": name,
+        "params": {key: str(value) for key, value in params.items() if value is not None},
+        "run_tags": origin,
+        "started": now(),
+    }
 
 
 def trial_step(fields: Mapping[str, Any]) -> Step:

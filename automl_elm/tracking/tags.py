@@ -7,7 +7,8 @@ STATE = "automl_elm.state"  # on a child run: tells a pruned trial from a stoppe
 GRAPH = "graph_sha256"  # on a version: the ONNX file without its metadata
 SOURCE_RUN = "source_run_id"  # on a version whose run is on another server
 BEATS_CONSTANT = "beats_constant"  # on a version: "true" or "false"
-FORMER_CHAMPIONS = "automl_elm.former_champions"  # on a model: versions, the latest last
+FORMER_CHAMPIONS = "automl_elm_former_champions"  # on a model: versions, the latest last
+OLD_FORMER_CHAMPIONS = "automl_elm.former_champions"  # only read: Unity Catalog refuses dots
 
 CHAMPION, CHALLENGER = "champion", "challenger"
 MODEL_FILE = "model.onnx"  # in the folder of a version

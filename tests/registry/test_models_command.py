@@ -93,6 +93,16 @@ def test_a_metric_without_a_value_lets_no_version_through():
     assert "one class" in refusal("promote", "m", "--data", "one.csv", "--metric", "roc_auc")
 
 
+def test_the_history_of_the_first_release_is_continued_under_a_key_without_dots():
+    registered("m", 1, 2, 3)
+    client().set_registered_model_alias("m", "champion", "2")
+    client().set_registered_model_tag("m", "automl_elm.former_champions", "[1]")
+    result("promote", "m")
+    assert client().get_registered_model("m").tags["automl_elm_former_champions"] == "[1, 2]"
+    assert [result("rollback", "m")["champion"] for _ in range(2)] == [2, 1]
+    assert "no earlier champion" in refusal("rollback", "m")
+
+
 def test_rollback_skips_a_deleted_version():
     registered("m", 1, 2, 3)
     for version in 2, 3:

@@ -1,4 +1,5 @@
 import contextlib
+import shutil
 import uuid
 
 import pytest
@@ -9,10 +10,15 @@ from tests.tracking.stores import Cable, empty_database
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    """A project folder whose default store has no records."""
-    project = tmp_path / "my project"
-    project.mkdir()
+def folder(tmp_path_factory, monkeypatch):
+    """A project folder whose default store has no records.
+
+    Every test has the same path, because MLflow's client is slow to open one that is new to it.
+    """
+    project = tmp_path_factory.getbasetemp() / "projects" / "my project"
+    shutil.rmtree(project.parent, ignore_errors=True)
+    project.mkdir(parents=True)
+    monkeypatch.setenv("MLFLOW_SQLALCHEMYSTORE_POOLCLASS", "NullPool")  # the file is replaced
     monkeypatch.chdir(project)
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     (project / "mlflow.db").write_bytes(empty_database())

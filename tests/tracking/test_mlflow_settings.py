@@ -17,7 +17,6 @@ import automl_elm
 from automl_elm.errors import InputError
 from automl_elm.registry.registration import register
 from automl_elm.tracking.location import Store
-from automl_elm.tracking.run import check_registry_takes
 from tests.tracking.models import penguin_model
 from tests.tracking.stores import client, empty_database, models, recording
 
@@ -125,6 +124,6 @@ def test_a_token_is_kept_across_a_redirect(monkeypatch):
     ],
 )
 def test_unity_catalog_needs_a_name_of_three_parts(store, is_refused):
-    check_registry_takes("main.sales.churn", store)
+    store.check_name("main.sales.churn")
     with pytest.raises(InputError, match=r"SCHEMA\.a_b") if is_refused else nullcontext():
-        check_registry_takes("a-b", store)
+        store.check_name("a-b")

@@ -31,7 +31,7 @@ HEADER = "code,region,visits,paid,since,size (m²),label"
 
 
 def table(labels):
-    """Codes like numbers, a word like a gap, blanks, booleans and dates."""
+    """Codes like numbers, a level like a missing value, blanks, booleans and dates."""
     random = np.random.default_rng(0)
     cells = ["007", "07", "1.50", "300"], ["NA", "EU", "", "None"], range(9), ["true", "false"]
     cells += (
@@ -132,15 +132,17 @@ def test_mlflow_models_serve_answers_alike_or_names_the_level_that_it_lost(serve
     frame = as_text("rows.csv")
     frame.loc[0, "visits"] = ""
     expected = model.predict(frame)
-    typed = frame.replace("", None).astype(object).assign(region=frame["region"])
+    typed = frame.replace("", None).astype(object)
     typed["visits"] = pd.Series([int(v) if v else None for v in frame["visits"]], dtype=object)
     records = json.loads(typed.to_json(orient="records"))
     split = json.loads(typed.to_json(orient="split"))
     for body in {"dataframe_records": records}, {"dataframe_split": split}:
         answers = post(json.dumps(body).encode(), "application/json")
         pd.testing.assert_frame_equal(answers, expected, check_dtype=False)
-    alone = post(json.dumps({"dataframe_records": records[:1]}).encode(), "application/json")
-    pd.testing.assert_frame_equal(alone, expected[:1], check_dtype=False)
+    for region in "", "NA":  # JSON's null, and the level
+        row = frame.index[frame["region"] == region][0]
+        alone = post(json.dumps({"dataframe_records": [records[row]]}).encode(), "application/json")
+        pd.testing.assert_frame_equal(alone.set_axis([row]), expected.loc[[row]], check_dtype=False)
     european = frame["region"] == "EU"
     answers = post(frame[european].to_csv(index=False).encode(), "text/csv")
     expected = expected[european].reset_index(drop=True)

@@ -2,13 +2,12 @@
 
 import json
 
-from mlflow import MlflowClient
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
 from automl_elm.errors import InputError, suggest
 from automl_elm.tracking import tags
-from automl_elm.tracking.client import every_page, has_code, open_client
+from automl_elm.tracking.client import NOT_FOUND, Client, every_page, ignoring
 from automl_elm.tracking.location import Store, ui_page
 
 _COMPARED_TRIALS = 10
@@ -18,7 +17,7 @@ def pages(
     store: Store, experiment: str | None, run_id: str | None, metrics: list[str]
 ) -> dict[str, str]:
     """The pages of a search, by default the latest, as what follows the UI's address."""
-    client = open_client(store)
+    client = Client(store)
     search = _search(client, run_id) if run_id else _latest_search(client, experiment)
     if search is None:
         return {}
@@ -47,7 +46,7 @@ def pages(
 
 
 def _saved_view(
-    client: MlflowClient, search: Run, order: dict[str, object], columns: list[str]
+    client: Client, search: Run, order: dict[str, object], columns: list[str]
 ) -> dict[str, str]:
     """The query of a link. It can choose columns only through a view, which is a tag."""
     key, view = f"leaderboard-{search.info.run_id}", order | {"selectedColumns": columns}
@@ -66,16 +65,13 @@ def _columns(best: list[Run], known: list[str]) -> list[str]:
     return metrics + [f"params.`{key}`" for key in ("family", "L", "activation", "C")]
 
 
-def _search(client: MlflowClient, run_id: str) -> Run:
-    try:
+def _search(client: Client, run_id: str) -> Run:
+    with ignoring(*NOT_FOUND):
         return client.get_run(run_id)
-    except MlflowException as error:
-        if not has_code(error, "RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
-            raise
-        raise InputError(f"There is no run {run_id!r}. Leave out --run for the latest.") from None
+    raise InputError(f"There is no run {run_id!r}. Leave out --run for the latest.")
 
 
-def _latest_search(client: MlflowClient, experiment: str | None) -> Run | None:
+def _latest_search(client: Client, experiment: str | None) -> Run | None:
     known = {found.name: found.experiment_id for found in every_page(client.search_experiments)}
     if experiment is not None and experiment not in known:
         raise InputError(f"There is no experiment {experiment!r}. {suggest(experiment, known)}")

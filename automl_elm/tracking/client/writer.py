@@ -10,21 +10,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mlflow import MlflowClient
-from mlflow.entities import LifecycleStage, LoggedModelOutput, Metric, Param, Run, RunTag
+from mlflow.entities import Experiment, LoggedModelOutput, Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
 
 from automl_elm.errors import InputError
 from automl_elm.tracking import helper, tags
-from automl_elm.tracking.client import (
-    aliases_of,
-    every_page,
-    has_code,
-    ignoring,
-    open_client,
-    versions_of,
-    with_tags,
-)
+from automl_elm.tracking.client import EXISTS, NOT_FOUND, Client, every_page, ignoring
 from automl_elm.tracking.location import Store, cause, slug
 from automl_elm.tracking.steps import now
 
@@ -32,56 +23,41 @@ type Texts = dict[str, str]
 
 _REFUSALS = ("INVALID_PARAMETER_VALUE", "RESOURCE_DOES_NOT_EXIST", "PERMISSION_DENIED")
 _EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
-_current: list[Recorder] = []
+_current: list[Writer] = []
 
 
 def begin(store: Store, search: dict[str, Any], is_live: bool) -> tuple[str, set[str]]:
     """Start or take up a search's parent run. Returns its id and the trials that it has."""
     helper.at_exit.clear()
-    _current[:] = [recorder := Recorder(store, **search)]
+    _current[:] = [writer := Writer(Client(store, may_create=True), search, is_live)]
     if is_live:
-        helper.at_exit.append(recorder.close)
-        recorder.reopen()
-    return recorder.run_id, recorder.logged
+        helper.at_exit.append(writer.close)
+    return writer.run_id, writer.logged
 
 
-def has_search(store: Store, search: dict[str, Any]) -> bool:
-    client, query = open_client(store, True), f"tags.`{tags.SEARCH}` = '{search['search_id']}'"
-    experiment = client.get_experiment_by_name(search["experiment"])
-    return bool(experiment and client.search_runs([experiment.experiment_id], query))
-
-
-def perform(step: str, arguments: Mapping[str, Any]) -> Any:
+def write(step: str, arguments: Mapping[str, Any]) -> Any:
     if not _current:
-        raise ConnectionError("the process that runs MLflow's client has died")
+        raise ConnectionError(helper.DIED)
     try:
         return getattr(_current[0], step)(**arguments)
     except MlflowException as error:
-        if has_code(error, *_REFUSALS):
+        if error.error_code in _REFUSALS:
             raise InputError(cause(error)) from error
         raise
 
 
-class Recorder:
-    def __init__(
-        self,
-        store: Store,
-        search_id: str,
-        experiment: str,
-        run_name: str,
-        params: Texts,
-        run_tags: Texts,
-        started: int,
-        experiment_id: str | None = None,
-    ) -> None:
-        self._store, self._client = store, open_client(store, may_create=True)
-        client = self._client
-        if not store.has_own_registry:  # better to fail before the search than after it
+class Writer:
+    """Its public methods are the steps. `search` comes from `steps.search_fields`."""
+
+    def __init__(self, client: Client, search: dict[str, Any], is_live: bool) -> None:
+        self._client = client
+        if not client.store.has_own_registry:  # better to fail before the search than after it
             client.search_registered_models(max_results=1)
-        self._experiment = _experiment(client, store, experiment, experiment_id)
+        self._experiment = _experiment(client, search["experiment"], search.get("experiment_id"))
+        run_tags = search["run_tags"] | {tags.SEARCH: search["search_id"]}
         self._half_logged: Texts = {}
         self.logged: set[str] = set()
-        if earlier := self._runs_tagged(tags.SEARCH, search_id):
+        if earlier := self._runs_tagged(tags.SEARCH, search["search_id"]):
             run = earlier[0]
             for child in self._runs_tagged(tags.PARENT, run.info.run_id):
                 if (number := child.data.tags.get(tags.TRIAL)) is None:
@@ -91,10 +67,13 @@ class Recorder:
                 else:
                     self.logged.add(number)
         else:
-            run = self._create_run(run_name, started, run_tags | {tags.SEARCH: search_id})
-        self.run_id, known = run.info.run_id, run.data.params
-        self._artifacts, self._is_running = run.info.artifact_uri, run.info.status == "RUNNING"
+            run = self._create_run(search["run_name"], search["started"], run_tags)
+        self.run_id, self._artifacts = run.info.run_id, run.info.artifact_uri
+        self._is_running = is_live or run.info.status == "RUNNING"
+        if is_live and run.info.status != "RUNNING":
+            client.update_run(self.run_id, "RUNNING")
         # A param cannot change, so what a resumed search sets anew becomes a tag.
+        params, known = search["params"], run.data.params
         changed = {f"resumed.{k}": v for k, v in params.items() if known.get(k, v) != v}
         client.log_batch(
             self.run_id,
@@ -102,31 +81,18 @@ class Recorder:
             tags=[RunTag(*tag) for tag in (run_tags | changed).items()],
         )
 
-    def reopen(self) -> None:
-        if not self._is_running:
-            self._client.update_run(self.run_id, "RUNNING")
-        self._is_running = True
-
-    def log_trial(
-        self,
-        number: str,
-        run_name: str,
-        status: str,
-        started: int,
-        ended: int,
-        params: Texts,
-        run_tags: Texts,
-        series: dict[str, list[tuple[int, float]]],
-    ) -> None:
+    def log_trial(self, number: str, series: dict[str, list[Any]], ended: int, **run: Any) -> None:
+        """The arguments come from `steps.trial_step`."""
         if number in self.logged:
             return
         if number not in self._half_logged:
-            run_tags = run_tags | {tags.PARENT: self.run_id, tags.TRIAL: number}
-            self._half_logged[number] = self._create_run(run_name, started, run_tags).info.run_id
+            run_tags = run["run_tags"] | {tags.PARENT: self.run_id, tags.TRIAL: number}
+            child = self._create_run(run["run_name"], run["started"], run_tags)
+            self._half_logged[number] = child.info.run_id
         run_id = self._half_logged[number]
         points = [Metric(key, value, ended, step) for key in series for step, value in series[key]]
-        self._client.log_batch(run_id, points, [Param(*param) for param in params.items()])
-        self._client.set_terminated(run_id, status, ended)
+        self._client.log_batch(run_id, points, [Param(*param) for param in run["params"].items()])
+        self._client.set_terminated(run_id, run["status"], ended)
         self.logged.add(number)
         del self._half_logged[number]
 
@@ -142,25 +108,21 @@ class Recorder:
         metrics: dict[str, float],
     ) -> int:
         """Log the model and make it a version, unless this search has done so before."""
-        client = self._client
-        with ignoring("RESOURCE_ALREADY_EXISTS", "ALREADY_EXISTS"):
+        client, run_id = self._client, self.run_id
+        with ignoring(*EXISTS):
             client.create_registered_model(name)
-        version = self._registered(name, version_tags[tags.GRAPH])
-        if version is None:
-            experiment_id, run_id = self._experiment.experiment_id, self.run_id
-            model_id, source = self._log_model(client, experiment_id, run_id, files, params)
+        if (version := self._registered(name, version_tags[tags.GRAPH])) is None:
+            model_id, source = self._log_model(client, self._experiment, run_id, files, params)
             client.log_outputs(run_id, [LoggedModelOutput(model_id, 0)])
             points = [Metric(*score, now(), 0, model_id=model_id) for score in metrics.items()]
             client.log_batch(run_id, points)
-            if (holder := self._store.model_holder) != self._store:
-                client, version_tags = open_client(holder), version_tags | {tags.SOURCE_RUN: run_id}
-                experiment_id = _experiment(client, holder, self._experiment.name).experiment_id
-                model_id, source = self._log_model(client, experiment_id, None, files, params)
-            known_run = run_id if holder == self._store else None
-            made = client.create_model_version(
-                name, source, known_run, version_tags, model_id=model_id
-            )
-            version = int(made.version)
+            if client.store.model_holder != client.store:
+                client = Client(client.store.model_holder)
+                run_id, version_tags = None, version_tags | {tags.SOURCE_RUN: run_id}
+                experiment = _experiment(client, self._experiment.name)
+                model_id, source = self._log_model(client, experiment, None, files, params)
+            new = client.create_model_version(name, source, run_id, version_tags, model_id=model_id)
+            version = int(new.version)
         self._give_alias(name, version)
         return version
 
@@ -181,24 +143,19 @@ class Recorder:
         return self._client.create_run(self._experiment.experiment_id, started, run_tags, name)
 
     def _registered(self, name: str, graph: str) -> int | None:
-        for found in versions_of(self._client, name):
+        for found in self._client.versions(name):
             if found.run_id in (self.run_id, "", None):
-                known = with_tags(self._client, self._store, found).tags
+                known = self._client.tags_of(found)
                 made_by = found.run_id or known.get(tags.SOURCE_RUN)
                 if (made_by, known.get(tags.GRAPH)) == (self.run_id, graph):
                     return int(found.version)
         return None
 
     def _log_model(
-        self,
-        client: MlflowClient,
-        experiment_id: str,
-        run_id: str | None,
-        files: dict[str, bytes],
-        params: Texts,
+        self, client: Client, experiment: Experiment, run_id: str | None, files: Any, params: Texts
     ) -> tuple[str, str]:
         """The logged model's id, and where its files are."""
-        model = client.create_logged_model(experiment_id, "model", run_id, params=params)
+        model = client.create_logged_model(experiment.experiment_id, "model", run_id, params=params)
         ids = f"model_id: {model.model_id}\nmodel_uuid: {model.model_id}\nrun_id: '{self.run_id}'\n"
         files = files | {"MLmodel": files["MLmodel"] + ids.encode()}
         upload = partial(client.log_model_artifacts, model.model_id)
@@ -215,7 +172,7 @@ class Recorder:
                     raise InputError(f"{name!r} cannot name an artifact")
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(content)
-            if moved := self._store.moved(location):
+            if moved := self._client.store.moved(location):
                 shutil.copytree(folder, moved, dirs_exist_ok=True)
                 shutil.copymode(moved.parent, moved)  # a temporary folder is private
                 return moved.as_uri()
@@ -224,47 +181,39 @@ class Recorder:
 
     def _give_alias(self, name: str, version: int) -> None:
         """The first version to beat a constant is the champion; else the newest is challenger."""
-        aliases = aliases_of(self._client, name)
+        client, aliases = self._client, self._client.aliases(name)
         if tags.CHAMPION not in aliases and version == self._first_to_beat_constant(name):
-            self._client.set_registered_model_alias(name, tags.CHAMPION, str(version))
+            client.set_registered_model_alias(name, tags.CHAMPION, str(version))
             if aliases.get(tags.CHALLENGER, version) < version:
-                self._client.delete_registered_model_alias(name, tags.CHALLENGER)
+                client.delete_registered_model_alias(name, tags.CHALLENGER)
         elif version > max(aliases.get(tags.CHAMPION, 0), aliases.get(tags.CHALLENGER, 0)):
-            self._client.set_registered_model_alias(name, tags.CHALLENGER, str(version))
+            client.set_registered_model_alias(name, tags.CHALLENGER, str(version))
 
     def _first_to_beat_constant(self, name: str) -> int | None:
-        for version in reversed(versions_of(self._client, name)):
-            if (
-                with_tags(self._client, self._store, version).tags.get(tags.BEATS_CONSTANT)
-                != "false"
-            ):
+        for version in reversed(self._client.versions(name)):
+            if self._client.tags_of(version).get(tags.BEATS_CONSTANT) != "false":
                 return int(version.version)
         return None
 
 
-def _experiment(
-    client: MlflowClient, store: Store, name: str, experiment_id: str | None = None
-) -> Any:
-    if experiment_id is None and client.get_experiment_by_name(name) is None:
-        location = None
-        if store.database:
-            folder = store.artifacts / slug(name)
-            folder.mkdir(parents=True, exist_ok=True)  # `Store.moved` goes by it
-            location = folder.as_uri()
-        with ignoring("RESOURCE_ALREADY_EXISTS"):  # another search may be quicker
-            client.create_experiment(name, location, _EXPERIMENT_TAGS)
-    experiment = None
-    with ignoring("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
-        if experiment_id is None:
-            experiment = client.get_experiment_by_name(name)
-        else:
+def _experiment(client: Client, name: str, experiment_id: str | None = None) -> Experiment:
+    store, experiment = client.store, None
+    if experiment_id:
+        with ignoring(*NOT_FOUND):
             experiment = client.get_experiment(experiment_id)
+    elif not (experiment := client.get_experiment_by_name(name)):
+        folder = store.artifacts / slug(name) if store.database else None
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)  # `Store.moved` goes by it
+        with ignoring(*EXISTS):  # another search may be quicker
+            client.create_experiment(name, folder.as_uri() if folder else None, _EXPERIMENT_TAGS)
+        experiment = client.get_experiment_by_name(name)
     if experiment is None:
         raise InputError(
             f"{store} has no experiment with the id {experiment_id!r}. Unset "
             "MLFLOW_EXPERIMENT_ID, or choose an experiment with --experiment."
         )
-    if experiment.lifecycle_stage != LifecycleStage.ACTIVE:
+    if experiment.lifecycle_stage != "active":
         raise InputError(
             f"The MLflow experiment {experiment.name!r} was deleted. Choose another with "
             "--experiment, or run `mlflow experiments restore --experiment-id "
