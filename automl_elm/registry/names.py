@@ -7,12 +7,9 @@ import shlex
 from automl_elm.errors import InputError
 from automl_elm.tracking.location import slug
 
+model_name = slug  # it is part of a file's name too, so narrower than MLflow allows
+
 _ADDRESS = re.compile(r"models:/(?P<name>[^/@]+)(?:@(?P<alias>[\w-]+)|/(?P<number>\d{1,9}|latest))")
-
-
-def model_name(text: str) -> str:
-    """The nearest legal name. It is part of a file's name too, so narrower than MLflow allows."""
-    return slug(text)
 
 
 def check_model_name(name: str) -> None:

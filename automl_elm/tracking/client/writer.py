@@ -108,19 +108,20 @@ class Writer:
         metrics: dict[str, float],
     ) -> int:
         """Log the model and make it a version, unless this search has done so before."""
-        client, run_id = self._client, self.run_id
+        client = self._client
         with ignoring(*EXISTS):
             client.create_registered_model(name)
         if (version := self._registered(name, version_tags[tags.GRAPH])) is None:
-            model_id, source = self._log_model(client, self._experiment, run_id, files, params)
-            client.log_outputs(run_id, [LoggedModelOutput(model_id, 0)])
+            model_id, source = self._log_model(client, self._experiment, files, params)
+            client.log_outputs(self.run_id, [LoggedModelOutput(model_id, 0)])
             points = [Metric(*score, now(), 0, model_id=model_id) for score in metrics.items()]
-            client.log_batch(run_id, points)
+            client.log_batch(self.run_id, points)
+            run_id: str | None = self.run_id
             if client.store.model_holder != client.store:
                 client = Client(client.store.model_holder)
-                run_id, version_tags = None, version_tags | {tags.SOURCE_RUN: run_id}
+                run_id, version_tags = None, version_tags | {tags.SOURCE_RUN: self.run_id}
                 experiment = _experiment(client, self._experiment.name)
-                model_id, source = self._log_model(client, experiment, None, files, params)
+                model_id, source = self._log_model(client, experiment, files, params)
             new = client.create_model_version(name, source, run_id, version_tags, model_id=model_id)
             version = int(new.version)
         self._give_alias(name, version)
@@ -152,9 +153,10 @@ class Writer:
         return None
 
     def _log_model(
-        self, client: Client, experiment: Experiment, run_id: str | None, files: Any, params: Texts
+        self, client: Client, experiment: Experiment, files: dict[str, bytes], params: Texts
     ) -> tuple[str, str]:
         """The logged model's id, and where its files are."""
+        run_id = self.run_id if client is self._client else None  # another server lacks the run
         model = client.create_logged_model(experiment.experiment_id, "model", run_id, params=params)
         ids = f"model_id: {model.model_id}\nmodel_uuid: {model.model_id}\nrun_id: '{self.run_id}'\n"
         files = files | {"MLmodel": files["MLmodel"] + ids.encode()}
