@@ -48,12 +48,11 @@ def plan_search(
     notify: Notify,
 ) -> SearchPlan:
     """Also hands the table to the workers."""
-    dataset, space, encoder = inputs.dataset, inputs.space, Encoder.fit(inputs.dataset)
+    dataset, space = inputs.dataset, inputs.space
+    encoder = Encoder.fit(dataset, in_time_order=dataset.order is not None)
     # A sample's validation rows are halved, and more time buys more of them.
     scoring_seconds = recording.plan_seconds * (2 if inputs.large else 1)
     context = make_context(dataset, encoder, inputs.metric, settings, scoring_seconds)
-    if context.plan.looks_ahead:
-        encoder = encoder.running_on(dataset, context.plan.folds[-1].train)
     _check_rare_classes(context, dataset, notify)
     deadline = settings.started + inputs.seconds if settings.has_clock else None
     streamed = None

@@ -30,13 +30,30 @@ def test_a_class_that_takes_over_counts_as_an_error():
     assert tune(table, time=6).score > 0.6  # knowing the new shares would give 0.33
 
 
-def test_a_trend_runs_on_as_far_as_it_was_tried():
+def test_a_trend_runs_on_and_the_bounds_hold_it_far_ahead():
     table, random = hours(2400)
     table["y"] = table["x"] + 0.02 * table.index + random.normal(0, 0.3, len(table))
     summary = tune(table[:1600], trials=4, test=table[1600:1800])
     assert summary.test_score < 1.2  # a trend that stopped would miss by 2.3
-    far = summary.model.predict(table[1900::24].assign(x=0))["prediction"]
-    assert far.max() < 0.02 * 1850
+    far = summary.model.predict(table[1900:])
+    assert table["y"][1900:].between(far["lower"], far["upper"]).mean() > 0.85
+
+
+def test_a_shift_of_level_in_under_two_years_is_not_learned_as_a_season():
+    table, random = hours(700)
+    table["when"] = pd.date_range("2018-01-01", periods=700)
+    table["y"] = table["x"] + 20 * (table.index > 240) + random.normal(size=700)
+    later = tune(table[:590], trials=4).model.predict(table[590:])
+    assert table["y"][590:].between(later["lower"], later["upper"]).mean() > 0.85
+
+
+def test_without_an_order_the_bounds_widen_for_a_date_far_outside():
+    table, random = hours(300)
+    table["y"] = table["x"] + random.normal(size=300)
+    new = pd.DataFrame({"when": pd.to_datetime(["2018-01-05", "2038-01-05"]), "x": 0.0})
+    scored = tune(table, order_by=None).model.predict(new)
+    inside, far = scored["upper"] - scored["lower"]
+    assert far > 10 * inside
 
 
 def test_a_growing_count_is_never_negative_and_stays_within_its_bounds():

@@ -109,6 +109,8 @@ class Winner:
             return
         x = concat([blocks[name] for name in problem.block_names("z")])
         half, units = self.bounds.emit_half_width(x, mixed), problem.units
+        if "beyond" in blocks:  # dates, whose trend stops at the training range
+            half = half * (blocks["beyond"].cast(np.float64) + 1)
         if self.extrapolation:
             half = self.extrapolation.emit_widened(blocks["z"], half)
         for name, value in {
