@@ -73,7 +73,8 @@ def make_dataset(table: TypedTable, table_name: str, notify: Notify) -> Dataset:
 
 
 def _as_input(typed: Typed, name: str) -> Column:
-    column, values = replace(typed.column, input=name), typed.values
+    column, values = typed.column, typed.values
+    column = column if name == column.input else replace(column, input=name)
     if isinstance(values, Words) and column.encoding == "category":
         return replace(column, fragile_levels=fragile_levels(values))
     return column

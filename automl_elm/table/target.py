@@ -107,9 +107,10 @@ def _are_wild(values: np.ndarray) -> np.ndarray:
     distances = np.abs(values / 4 - np.median(values / 4)) if len(values) else values
     few, most = max(2, len(values) // 500), max(3, len(values) // 20)
     logs = np.log(np.sort(distances[distances > 0])[::-1][: most + _TAIL + 1])
+    n_tail = min(_TAIL, max(5, len(values) // 3))  # values near the median are no part of a tail
     jumps = -np.diff(logs[: most + 1])
     for at in np.flatnonzero(jumps > np.log(_JUMP_OF_FEW))[::-1]:
-        tail, is_far = logs[at + 1 : at + 2 + _TAIL], distances > np.exp(logs[at] - jumps[at] / 2)
+        tail, is_far = logs[at + 1 : at + 2 + n_tail], distances > np.exp(logs[at] - jumps[at] / 2)
         is_code = jumps[at] > np.log(_JUMP_OF_CODE) and len(np.unique(values[is_far])) == 1
         if (n := len(tail) - 1) < 5 or (at >= few and not is_code):
             continue

@@ -135,6 +135,12 @@ def test_a_cluster_of_far_values_is_kept(far):
     assert read(amounts([*far, *usual]))[0].n_rows == 600 + len(far)
 
 
+def test_a_wild_value_among_few_rows_is_left_out():
+    for seed in range(10):
+        usual = np.random.default_rng(seed).normal(100, 15, 19).tolist()
+        assert read(amounts([1e9, *usual]))[0].y.tolist() == usual
+
+
 def test_the_order_column_stays_an_input_although_it_counts_the_rows():
     dataset, _ = read({"id": range(1, 61), **amounts(X[::-1])}, order_by="id")
     assert kinds(dataset) == {"id": "number", "x": "number"}

@@ -43,6 +43,7 @@ def read_delimited(
     parser = Parser(origin, separator, len(layout.names), layout.first_line)
     text = text[sum(map(len, head[: layout.first_line - 1])) :]
     n_joined = min(1 + parser.width // 1_000, 4)  # each block has a cost for each column
+    text += "".join(islice(texts, n_joined - 1))
     while True:
         following = "".join(islice(texts, n_joined))
         piece = parser.parse(text, is_last=not following)
