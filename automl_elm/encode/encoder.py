@@ -77,9 +77,6 @@ class Encoder:
         derived = {column.input: features for column, features in own.items()}
         return cls(schema, derived, numbers, with_missing, categories, texts)
 
-    def running_on(self, rows: Rows, earlier: np.ndarray) -> Encoder:
-        return self
-
     @property
     def levels(self) -> list[Codes]:
         """What the block "codes" holds, in order."""
