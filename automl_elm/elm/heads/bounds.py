@@ -80,10 +80,10 @@ class Extrapolation:
 
     @classmethod
     def of(cls, z: np.ndarray, y: np.ndarray, earlier: np.ndarray | slice) -> Extrapolation:
-        """The range runs on as far as validation has gone beyond that of the `earlier` rows."""
+        """The range runs on as far as the typical validation row lay beyond the `earlier` ones."""
         ends = np.array([[each.min(axis=0), each.max(axis=0)] for each in (z, z[earlier])], float)
         now, before = ends / np.sqrt(np.maximum(1 - (ends / SOFT_LIMIT) ** 2, _SATURATED))
-        low, high = 2 * now - before
+        low, high = now + (now - before) / 2
         some = slice(None, None, len(z) // 5000 + 1)
         centred = z[some] - z[some].mean(axis=0)
         spreads = np.maximum(np.square(centred).sum(axis=0), 0.1 * len(centred))
