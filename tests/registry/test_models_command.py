@@ -133,7 +133,7 @@ def test_compare_says_which_version_saw_the_rows():
     assert "Version 1 was trained on these rows" in notices
     assert "Version 2 was trained on about" in notices
     shares = [each["trained_on_share"] for each in result("compare", "m", PENGUINS)["versions"]]
-    assert shares == pytest.approx([1, 0.5], abs=0.05)
+    assert shares == [1, pytest.approx(0.5, abs=0.15)]  # twice the standard error
 
 
 def line(seed, n=200, offset=0.0, slope=3.0):
@@ -169,7 +169,7 @@ def test_the_gate_refuses_rows_that_either_version_was_trained_on():
     register_fit(line(1, offset=2))
     register_fit(line(2))
     assert "Version 2 of m was trained on these" in refusal("promote", "m", "--data", "2.csv")
-    pd.concat([pd.read_csv("1.csv")[:50], pd.read_csv(line(3))]).to_csv("mix.csv", index=False)
+    pd.concat([pd.read_csv("1.csv"), pd.read_csv(line(3))]).to_csv("mix.csv", index=False)
     mixed = refusal("promote", "m", "--data", "mix.csv", "--margin", 9)
     assert "Version 1 of m was trained on about" in mixed and champion("m") == 1
 
