@@ -124,7 +124,7 @@ def _run_all(
     calls: Iterator[_Call], workers: Pool, is_late: Callable[[], bool]
 ) -> dict[tuple[Trial, object], Any]:
     """The results by member and function. A call that was stopped or lost has none."""
-    running, results = dict[Future[Any], _Call](), {}
+    running, results = dict[Future[Any], _Call](), dict[tuple[Trial, object], Any]()
     while True:
         while len(running) < workers.count and (call := next(calls, None)):
             running[workers.submit(call.function, *call.arguments)] = call

@@ -79,6 +79,7 @@ def read_table(
         spool.append(block)
         reservoir.add(block)
     table, dataset = _typed_sample(reservoir, options, name_of(source), notify)
+    assert dataset.lines is not None
     options, cells = table.options, table.block.keep(np.isin(table.block.lines, dataset.lines))
     groups = group_names(cells, options.group) if options.group else None
     order = table.columns[options.order_by].column if options.order_by else None

@@ -70,7 +70,8 @@ def least_angle(gram: np.ndarray, pulls: np.ndarray, count: int) -> list[int]:
             np.einsum("ij,ij->i", left, right) - shared
             for left, right in [(heading, heading), (pulls, heading), (pulls, pulls)]
         )
-        strides = np.minimum(e, 0) / np.minimum(b - np.sqrt(np.maximum(b**2 - a * e, 0)), -1e-100)
+        root: np.ndarray = np.sqrt((b**2 - a * e).clip(0))  # nested ufuncs take mypy minutes
+        strides = np.minimum(e, 0) / np.minimum(b - root, -1e-100)
         best = int(np.where(factor.usable(), strides, np.inf).argmin())
         stride = min(strides[best], 1)
         pulls -= stride * heading

@@ -58,19 +58,21 @@ def select_blend(
     votes, total = np.zeros(len(scores)), np.zeros_like(scores[0])
     best, lowest = votes, np.inf
     for n_votes in range(1, _ROUNDS + 1):
-        members = [trials[at] for at in np.flatnonzero(votes)]
+        members = [trial for trial, count in zip(trials, votes, strict=True) if count]
         losses = scorer.row_losses((total + scores) / np.float32(n_votes)) @ weights
         losses = losses * (1 + margins @ (votes > 0) + margins * (votes == 0))
         chosen = next(
             at
-            for at in losses.argsort(kind="stable")
+            for at in map(int, losses.argsort(kind="stable"))
             if votes[at] or not members or admits([*members, trials[at]])
         )
         votes[chosen] += 1
         total = total + scores[chosen]
         if losses[chosen] < lowest * (1 - 1e-6):
             best, lowest = votes / n_votes, losses[chosen]
-    members_at = sorted(np.flatnonzero(best), key=lambda at: (-best[at], trials[at].index))
+    members_at = sorted(
+        map(int, np.flatnonzero(best)), key=lambda at: (-best[at], trials[at].index)
+    )
     return {trials[at]: float(best[at]) for at in members_at}
 
 

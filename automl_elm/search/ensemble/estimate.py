@@ -48,7 +48,7 @@ def estimate(
     loss = fair * curve.factor(fair / seen) if seen else fair
     n_telling = len(np.unique(groups))
     if board.scorer.n_classes:  # the commonest class alone tells nothing
-        n_telling = min(n_telling, 2 * (len(groups) - np.bincount(answers.truth).max()) + 1)
+        n_telling = min(n_telling, 2 * (len(groups) - int(np.bincount(answers.truth).max())) + 1)
     # Resamples of a few rows overstate the error. By chance it is at most that of coin tosses.
     gain_error = min(_spread(gains) / _OUT_OF_BAG_SPREAD, 0.5 / n_telling**0.5)
     loss = _towards_chance(loss, fair, gain_error, metric, answers)

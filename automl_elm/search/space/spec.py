@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 from automl_elm.elm.cost import PASS, Cost, Shape
-from automl_elm.elm.job import Point
 from automl_elm.elm.methods import predict_cost, shares_work_between_folds
 from automl_elm.elm.recipe import Recipe
 from automl_elm.elm.solvers.table import SOLVERS, Solver
@@ -49,7 +48,7 @@ class Spec:
     def changed(self, **params: Any) -> Spec:
         return replace(self, params={**self.params, **params})
 
-    def at(self, point: Point) -> Spec:
+    def at(self, point: Params) -> Spec:
         """The single model at one point of the sweep."""
         return Spec(self.name, {**self.params, **point})
 
