@@ -142,7 +142,7 @@ def _finishing_seconds(context: Context, inputs: Inputs, settings: Settings) -> 
     predictions = len(context.plan.scored) * max(1, problem.n_classes)
     width = sum(block.shape[1] for block in problem.blocks.values())
     n_nodes = len(problem) if settings.stored_rows else min(len(problem), 4000)
-    file_megabytes = min(2e-5 * n_nodes * width, 5 * seconds)
+    file_megabytes = min(2e-5 * n_nodes * min(width, n_nodes), 5 * seconds)
     n_tested = inputs.test.n_rows if inputs.test else 0
-    growing = 1e-6 * predictions + 2e-4 * width + 0.03 * file_megabytes + 5e-5 * n_tested
+    growing = 1e-6 * predictions + 4e-5 * width + 0.03 * file_megabytes + 5e-5 * n_tested
     return 0.35 + 0.01 * min(seconds, 100) + importance_seconds(seconds) + growing

@@ -37,7 +37,7 @@ def test_the_sample_of_a_sorted_table_is_uniform_and_the_spool_holds_every_row(r
     assert np.abs(counts - counts.mean()).max() < 4 * np.sqrt(counts.mean())
     blocks = [pickle.loads(each) for _, chunk in table.spool.chunks() for each in chunk]
     assert sorted(np.concatenate([block.lines for block in blocks])) == list(range(1, N + 1))
-    assert not list(folder.iterdir())
+    assert [path.name for path in folder.iterdir()] == ["mlflow.db"]
 
 
 def test_rare_classes_survive_and_rows_without_a_label_take_no_place(read):

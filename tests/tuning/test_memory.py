@@ -22,7 +22,11 @@ def test_the_default_follows_the_machine_and_workers_follow_the_limit(monkeypatc
 @pytest.mark.parametrize(("size", "message"), [("50MB", "Raise it"), ("lots", "is no size")])
 def test_a_useless_limit_is_refused_at_once(folder, size, message):
     result = invoke("tune", "data.csv", "--max-memory", size)
-    assert result.exit_code == 2 and message in result.stderr and not list(folder.iterdir())
+    assert (
+        result.exit_code == 2
+        and message in result.stderr
+        and [path.name for path in folder.iterdir()] == ["mlflow.db"]
+    )
 
 
 def test_less_time_or_memory_allows_fewer_nodes_and_a_smaller_gram_share():
