@@ -69,13 +69,6 @@ class Helper:
             raise answer
         return answer
 
-    def cpu_seconds(self) -> float:
-        import psutil
-
-        with suppress(psutil.Error):
-            return sum(psutil.Process(self._process.pid).cpu_times()[:2])
-        return 0.0
-
     def end(self) -> None:
         """The process marks a run that is still open as killed."""
         assert self._process.stdin
