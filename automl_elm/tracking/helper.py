@@ -69,6 +69,13 @@ class Helper:
             raise answer
         return answer
 
+    def cpu_seconds(self) -> float:
+        import psutil
+
+        with suppress(psutil.Error):
+            return sum(psutil.Process(self._process.pid).cpu_times()[:2])
+        return 0.0
+
     def end(self) -> None:
         """The process marks a run that is still open as killed."""
         assert self._process.stdin
@@ -165,6 +172,9 @@ def serve() -> None:
     with suppress(OSError):
         for request in iter(requests.get, None):
             _send(answers, _answer(*request))
+            if not gc.isenabled():
+                gc.freeze()
+                gc.enable()
     for function in at_exit[:]:
         with suppress(Exception):
             function()
@@ -175,11 +185,9 @@ def _import_mlflow() -> None:
     store = Store.current()
     if all(each.is_sql or each.is_server for each in (store, store.registry)):  # no plug-in's
         sys.modules.update(dict.fromkeys(_UNNEEDED))  # type: ignore[arg-type]
-    gc.disable()  # a fifth of the import time goes into collections that free nothing
+    gc.disable()  # until the first answer: a fifth of the start would go into idle collections
     with suppress(Exception):  # the first call will say what is wrong
         import automl_elm.tracking.client  # noqa: F401
-    gc.freeze()
-    gc.enable()
 
 
 def _answer(function: str, arguments: tuple[Any, ...], folder: Path, env: dict[str, str]) -> Any:

@@ -16,6 +16,9 @@ from automl_elm.tracking.packaging import package, runtime_code
 from automl_elm.tracking.steps import Step, finite, now
 from automl_elm.tracking.trial_log import TrialLog
 
+# Of processor time, as measured. The search ends early enough to leave what is still needed.
+_IMPORT_SECONDS, _OPEN_SECONDS, _CREATE_SECONDS = 1.3, 0.6, 1.5
+_MOST_OPENING_SECONDS = 1.0  # the rest passes while the search runs
 _PATIENCE_SECONDS = 1.0  # how long a caller waits for a store that is known to be down
 
 
@@ -31,6 +34,7 @@ class ParentRun:
         self._answers: dict[int, Any] = {}  # by position, for the steps that the store has taken
         self._n_tried = 0
         self._seconds_a_step = 0.015 if self._store.database else 0.05
+        self._opening: tuple[Helper, float] | None = None  # and its processor time when done
         self._run_id: Future[str] = Future()
         self._is_down = self._is_closed = False
         self._requests: SimpleQueue[threading.Event | None] = SimpleQueue()
@@ -48,7 +52,11 @@ class ParentRun:
     def backlog_seconds(self) -> float:
         if self._is_down:
             return 2 * _PATIENCE_SECONDS  # for `register` and for `close`
-        return 0.2 + (len(self._steps) - self._n_tried) * self._seconds_a_step  # 0.2 to register
+        seconds = 0.2 + (len(self._steps) - self._n_tried) * self._seconds_a_step  # 0.2 to register
+        if opening := self._opening:
+            helper, when_open = opening
+            seconds += min(max(0.3, when_open - helper.cpu_seconds()), _MOST_OPENING_SECONDS)
+        return seconds
 
     def send(self, step: Step) -> threading.Event:
         """The event is set when the thread has tried to send it."""
@@ -123,6 +131,9 @@ class ParentRun:
 
     def _work(self) -> None:
         with borrowed() as helper:
+            seconds = _IMPORT_SECONDS + _OPEN_SECONDS * self._store.is_sql
+            is_new = bool(self._store.database and not self._store.database.exists())
+            self._opening = helper, max(seconds, helper.cpu_seconds()) + _CREATE_SECONDS * is_new
             try:
                 self._outbox.send(helper, self._notify)
                 self._run_id.set_result(self._begin(helper))
@@ -130,6 +141,7 @@ class ParentRun:
                 is_down = isinstance(error, OSError)
                 self._run_id.set_exception(self._store.unusable(str(error)) if is_down else error)
                 return
+            self._opening = None
             for tried in iter(self._requests.get, None):
                 if self._requests.empty():  # or else one attempt for each would pile up
                     self._send_waiting(helper)

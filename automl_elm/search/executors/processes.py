@@ -16,6 +16,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Protocol, Self
 
+import psutil
+
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
@@ -68,6 +70,10 @@ class _Worker:
             process_group=0,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
+        # They give way to MLflow's start, on which the end of a short search waits.
+        with contextlib.suppress(psutil.Error):
+            lower = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", psutil.Process().nice() + 10)
+            psutil.Process(self.process.pid).nice(lower)
 
     def call(self, context: Any, *request: Any) -> Any:
         assert self.process.stdin and self.process.stdout

@@ -49,15 +49,7 @@ def _end_with(coordinator: int) -> None:
     os._exit(0)
 
 
-def _give_way() -> None:
-    """To the coordinator and to MLflow's start, on which the end of a short search waits."""
-    with contextlib.suppress(psutil.Error):
-        process = psutil.Process()
-        process.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", min(19, process.nice() + 10)))
-
-
 def serve() -> None:
-    _give_way()
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # sent to a whole service, it is no trial's fault
     threading.Thread(target=_end_with, args=[int(sys.argv[1])], daemon=True).start()
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
