@@ -5,7 +5,6 @@ from statistics import geometric_mean, median
 CONTENDERS = {
     "elm-5": "`--time 5`",
     "elm-10": "`--time 10`",
-    "elm-60": "`--time 60`",
     "lightgbm": "LightGBM",
     "flaml-60": "FLAML 60 s",
     "autogluon-60": "AutoGluon 60 s",
