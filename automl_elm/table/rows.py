@@ -35,7 +35,7 @@ class Words:
         return len(self.codes)
 
 
-Values = np.ndarray | Words
+type Values = np.ndarray | Words
 """Numbers, and dates as seconds since 1970, are float64 with NaN if missing."""
 
 

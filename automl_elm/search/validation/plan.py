@@ -59,13 +59,13 @@ def make_plan(
     n_wanted = int(np.clip(300 * seconds, 2000, 16_000))
     if problem.weighs_rare_classes:  # they need some rows to be scored on
         most = min(50_000, 400_000 // problem.n_classes)
-        n_wanted = max(n_wanted, min(most, 30 * n // max(1, np.bincount(problem.y).min())))
+        n_wanted = max(n_wanted, min(most, 30 * n // max(1, int(np.bincount(problem.y).min()))))
     everything = _stratified_order(problem, random)
     if order is not None:
         folds = _later_folds(everything, order, groups, n_wanted)
         return Plan(folds, everything, groups, looks_ahead=True)
     n_folds = 5 if seconds <= 30 or n > 2000 else 8
-    n_folds = min(max(n_folds, round(n / n_wanted)), groups.max() + 1)
+    n_folds = min(max(n_folds, round(n / n_wanted)), int(groups.max()) + 1)
     fold_of = _deal(problem, groups, n_folds, random)[everything]
     n_scored = int(np.clip(round(n_wanted * n_folds / n), 1, n_folds))
     if groups.max() < 100:  # few groups make a noisy score, so all of them count

@@ -9,7 +9,7 @@ from automl_elm.elm.job import Job, blocks
 from automl_elm.elm.linalg.cholesky import cholesky, solve
 from automl_elm.elm.parameters import IterationParams
 
-Numbers = np.ndarray | float
+type Numbers = np.ndarray | float
 _SIGNS = np.array([[1.0], [-1.0]])
 
 
